@@ -1,0 +1,47 @@
+AC_INIT([opscope], [0.1.0])
+AC_CONFIG_SRCDIR([libop/error.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_USE_SYSTEM_EXTENSIONS
+AC_PROG_CC
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_AWK
+
+dnl OP_MISSING(WHAT, DEBIAN-PACKAGE)
+AC_DEFUN([OP_MISSING],
+	[AC_MSG_ERROR([$1 is missing: install $2, or pass --enable-collector-only])])
+
+AC_ARG_ENABLE([collector-only],
+	[AS_HELP_STRING([--enable-collector-only],
+		[build only the recording tools, which need nothing but libc])])
+AM_CONDITIONAL([REPORTING], [test "$enable_collector_only" != yes])
+
+AC_ARG_ENABLE([werror],
+	[AS_HELP_STRING([--enable-werror], [fail on compiler warnings])])
+WARNINGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla"
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+AS_IF([test "$enable_collector_only" != yes], [
+	AC_CHECK_HEADER([bfd.h], [], [OP_MISSING([libbfd], [binutils-dev])])
+	AC_CHECK_HEADER([libiberty/demangle.h], [],
+		[OP_MISSING([libiberty], [libiberty-dev])])
+	AC_CHECK_HEADER([popt.h], [], [OP_MISSING([popt], [libpopt-dev])])
+	AC_SUBST([BFD_LIBS], ["-lbfd -liberty"])
+	AC_SUBST([POPT_LIBS], [-lpopt])
+])
+
+dnl Test dependencies. Without one, the tests that need it report a skip.
+AC_CHECK_PROG([PKG_CONFIG], [pkg-config], [pkg-config], [false])
+AC_CHECK_HEADER([check.h],
+	[AC_SUBST([CHECK_LIBS], [`$PKG_CONFIG --libs check 2>/dev/null`])])
+AM_CONDITIONAL([HAVE_CHECK], [test -n "$CHECK_LIBS"])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

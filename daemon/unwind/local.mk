@@ -1,0 +1,1 @@
+daemon_libcollector_a_SOURCES += daemon/unwind/unwind.h

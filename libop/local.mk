@@ -1,0 +1,21 @@
+noinst_LIBRARIES += libop/libop.a
+libop_libop_a_SOURCES = \
+	events/generic.def \
+	libop/array.c libop/array.h \
+	libop/buffer.c libop/buffer.h \
+	libop/cleanup.h \
+	libop/clock.h \
+	libop/compiler.h \
+	libop/crc.c libop/crc.h \
+	libop/cursor.h \
+	libop/elf.c libop/elf.h \
+	libop/error.c libop/error.h \
+	libop/event.c libop/event.h \
+	libop/extent.c libop/extent.h \
+	libop/file.c libop/file.h \
+	libop/identity.c libop/identity.h \
+	libop/pool.c libop/pool.h \
+	libop/settings.h \
+	libop/store/records.h \
+	libop/table.c libop/table.h \
+	libop/text.c libop/text.h

@@ -1,0 +1,177 @@
+/*
+ * What a session holds, as the writer takes it and the reader gives it back.
+ * doc/store.md has the bytes. Enumerations here are stored: add to their ends
+ * and never renumber. Strings are borrowed and never NULL.
+ */
+#ifndef OP_STORE_RECORDS_H
+#define OP_STORE_RECORDS_H
+
+#include "libop/identity.h"
+
+enum op_separate {
+	/* The application is always stored; these two tell reports to show it.
+	 */
+	OP_SEPARATE_LIBRARY = 1 << 0,
+	OP_SEPARATE_KERNEL = 1 << 1,
+	OP_SEPARATE_THREAD = 1 << 2,
+	OP_SEPARATE_CPU = 1 << 3,
+};
+
+enum op_event_flag {
+	OP_EVENT_KERNEL = 1 << 0,
+	OP_EVENT_USER = 1 << 1,
+	OP_EVENT_TIMER = 1 << 2,    /* weights are nanoseconds */
+	OP_EVENT_STAND_IN = 1 << 3, /* a timer, as there was no cycle counter */
+};
+
+struct op_event {
+	const char *name;
+	const char *description;
+	uint64_t count;	    /* events per sample; 0 if it varied */
+	uint64_t frequency; /* samples per second, if that was what was set */
+	uint64_t unit_mask;
+	uint32_t flags; /* enum op_event_flag bits */
+};
+
+struct op_machine {
+	const char *host;
+	const char *architecture; /* as `uname -m` */
+	const char *kernel;	  /* as `uname -r` */
+	const char *boot_id;
+	const char *cpu_name;
+	uint64_t cpu_khz; /* 0 if unknown */
+};
+
+enum op_stack_kind {
+	OP_STACKS_NONE,
+	OP_STACKS_WHOLE, /* rows have a caller node */
+	OP_STACKS_PAIRS, /* OProfile's caller-callee arcs */
+};
+
+/** What holds for a whole epoch. */
+struct op_epoch_header {
+	struct op_machine machine;
+	uint32_t separate; /* enum op_separate bits */
+	uint32_t stacks;   /* enum op_stack_kind */
+	const struct op_event *events;
+	uint32_t event_count;
+};
+
+/* The kind of an image decides what its offsets count from. */
+enum op_image_kind {
+	OP_IMAGE_FILE,	    /* the start of the ELF image */
+	OP_IMAGE_KERNEL,    /* _stext, the start of .text */
+	OP_IMAGE_MODULE,    /* the start of the module's text */
+	OP_IMAGE_VDSO,	    /* the start of the ELF image */
+	OP_IMAGE_ANONYMOUS, /* the start of the mapping */
+	OP_IMAGE_LABEL,	    /* no code: a kernel thread's name, or a bucket */
+};
+
+/** One build of a binary under one path. */
+struct op_image {
+	uint32_t kind;	  /* enum op_image_kind */
+	const char *path; /* absolute for a file; else a name */
+	struct op_identity identity;
+	uint64_t embedded_offset; /* of the ELF image inside the file */
+	uint64_t start, end; /* run-time range: kernel, module, anonymous */
+	uint32_t tgid;	     /* the process of an anonymous image */
+	uint64_t mtime;	     /* seconds; identifies OProfile's images alone */
+};
+
+/** A name saved while recording, for code that has no file to ask later. */
+struct op_symbol {
+	uint64_t offset, size;
+	const char *name;
+};
+
+/** Who ran. Thread and CPU are OP_NONE unless they were separated. */
+struct op_context {
+	uint32_t event; /* index in the header's events */
+	uint32_t app;	/* image ID */
+	uint32_t tgid, tid, cpu;
+};
+
+/** An instruction; for a caller, the last byte of its call. A table key. */
+struct op_location {
+	uint64_t offset;
+	uint32_t image;
+	uint32_t zero;
+};
+
+/* Stacks are chains of nodes that end in one of these two. */
+enum {
+	OP_NODE_ROOT,	   /* the outermost frame was reached, or no stacks */
+	OP_NODE_TRUNCATED, /* the frames further out are unknown */
+	OP_NODE_FIRST,	   /* the first ID of a real node */
+};
+
+/** One caller. A parent's ID is always below its child's. */
+struct op_node {
+	uint32_t parent;
+	uint32_t location;
+};
+
+/** Samples, and the events or nanoseconds that they stand for. */
+struct op_tally {
+	uint64_t count, weight;
+};
+
+static inline void op_tally_add(struct op_tally *sum, struct op_tally more)
+{
+	sum->count += more.count;
+	sum->weight += more.weight;
+}
+
+struct op_row_key {
+	uint64_t offset;
+	uint32_t image;
+	uint32_t context;
+	uint32_t caller; /* node ID */
+	uint32_t zero;
+};
+
+struct op_row {
+	struct op_row_key key;
+	struct op_tally tally;
+};
+
+/** How often a call was seen, where only pairs of frames are known. */
+struct op_arc {
+	uint32_t context;
+	uint32_t caller, callee; /* location IDs */
+	uint64_t count;
+};
+
+enum op_account {
+	/* Every sample is in exactly one of these six. */
+	OP_ACCOUNT_ATTRIBUTED,
+	OP_ACCOUNT_NO_MAPPING, /* has a row, in the image "(no mapping)" */
+	OP_ACCOUNT_LOST,       /* by the kernel: the ring was full */
+	OP_ACCOUNT_FILTERED,   /* left out by the image filter */
+	OP_ACCOUNT_DISK_FULL,
+	OP_ACCOUNT_NO_MEMORY,
+
+	OP_ACCOUNT_LOST_RECORDS, /* of mappings and processes */
+	OP_ACCOUNT_THROTTLED_NS,
+
+	/* Every stored stack is in exactly one of these five. */
+	OP_ACCOUNT_STACK_WHOLE,
+	OP_ACCOUNT_STACK_TOO_DEEP,  /* more frames than were asked for */
+	OP_ACCOUNT_STACK_TOO_LARGE, /* ran past the end of the stack copy */
+	OP_ACCOUNT_STACK_NO_RULE,   /* no unwind data and no frame pointer */
+	OP_ACCOUNT_STACK_BAD_RULE,  /* damaged unwind data or stack */
+	OP_ACCOUNT_COUNT
+};
+
+struct op_accounts {
+	uint64_t of[OP_ACCOUNT_COUNT];
+};
+
+/** The time that one flush covers, in nanoseconds. */
+struct op_slice {
+	uint64_t sequence;   /* counts up through an epoch, from 1 */
+	uint64_t start, end; /* CLOCK_MONOTONIC of the header's boot */
+	uint64_t wall_end;   /* CLOCK_REALTIME at `end` */
+};
+
+#endif

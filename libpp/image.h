@@ -1,0 +1,19 @@
+/* An image as the post-processors know it. */
+#ifndef PP_IMAGE_H
+#define PP_IMAGE_H
+
+#include "libop/array.h"
+#include "libop/store/records.h"
+
+/** Its strings belong to the dataset that it is part of. */
+struct pp_image {
+	struct op_image record;
+	/** Names saved while recording, by offset. They do not overlap. */
+	OP_ARRAY(struct op_symbol) saved;
+	/** The session's copy of the ELF file, or NULL. */
+	const char *copy;
+	/** The archive that it was read from, or NULL: a root for its files. */
+	const char *archive;
+};
+
+#endif

@@ -1,0 +1,1 @@
+libpp_libpp_a_SOURCES += libpp/symbols/resolve.h

@@ -8,6 +8,7 @@ libop_libop_a_SOURCES = \
 	libop/compiler.h \
 	libop/crc.c libop/crc.h \
 	libop/cursor.h \
+	libop/eh_frame.c libop/eh_frame.h \
 	libop/elf.c libop/elf.h \
 	libop/error.c libop/error.h \
 	libop/event.c libop/event.h \

@@ -1,0 +1,26 @@
+/* The paths where an image's files may lie, the likeliest first. */
+#ifndef PP_CANDIDATES_H
+#define PP_CANDIDATES_H
+
+#include "libpp/symbols/locate.h"
+
+/* Each appends to @paths, and is false when memory runs out. */
+
+/** In the archive, under --root, where it was recorded, and its copy. */
+OP_MUST_CHECK bool pp_list_direct_paths(const struct pp_locator *locator,
+					const struct pp_image *image,
+					op_list *paths);
+
+/** Under --image-path; for kernel code, in the debug directories too. */
+OP_MUST_CHECK bool pp_list_searched_paths(struct pp_locator *locator,
+					  const struct pp_image *image,
+					  op_list *paths);
+
+/** For the debug file of @binary, whose debug link names @link, or "". */
+OP_MUST_CHECK bool pp_list_debug_paths(struct pp_locator *locator,
+				       const struct pp_image *image,
+				       const char *binary,
+				       const struct op_identity *identity,
+				       const char *link, op_list *paths);
+
+#endif

@@ -1,0 +1,32 @@
+/* Lines and inlined frames of one ELF file, from libbfd. For workers only. */
+#ifndef PP_DWARF_H
+#define PP_DWARF_H
+
+#include "libop/array.h"
+#include "libop/elf.h"
+#include "libpp/symbols/resolve.h"
+
+/** What is known of an address. Its strings last until the next is read. */
+struct pp_frames {
+	size_t index; /* of the address */
+	struct pp_source source;
+	OP_ARRAY(struct pp_inline) inlines; /* innermost first; raw names */
+};
+
+struct pp_dwarf_query {
+	const struct op_elf *elf;
+	const char *path;
+	const uint64_t *addresses; /* ascending */
+	size_t count;
+	/** This call does one of so many shares of the work. */
+	unsigned share, share_count;
+	bool inlines;
+	/** Called once for each address of the share that has a line. */
+	void (*receive)(void *context, const struct pp_frames *frames);
+	void *context;
+};
+
+OP_MUST_CHECK int pp_dwarf_read(const struct pp_dwarf_query *query,
+				struct op_error *err);
+
+#endif

@@ -1,0 +1,87 @@
+/*
+ * The search for the functions that hold some offsets of one image. Each
+ * source of names adds the functions of the offsets that still have none.
+ * Everything is in image offsets, which overlays do not share as they do
+ * addresses. The sources are false when a table is damaged or memory runs out.
+ */
+#ifndef PP_LOOKUP_H
+#define PP_LOOKUP_H
+
+#include "libpp/symbols/binary.h"
+
+struct pp_function {
+	uint64_t offset, size;
+	size_t name; /* position in pp_lookup.names */
+};
+
+struct pp_lookup {
+	const struct op_image *image;
+	const struct op_elf *binary;
+	const uint64_t *offsets; /* ascending */
+	size_t count;
+
+	uint32_t *owners; /* for each offset, its function or OP_NONE */
+	size_t unnamed;	  /* offsets that have none */
+	OP_ARRAY(struct pp_function) functions;
+	struct op_buffer names;
+};
+
+#define PP_AUTO_LOOKUP OP_AUTO(pp_lookup_free)
+
+/** Begin, once the first four fields are set and the rest zeroed. */
+OP_MUST_CHECK bool pp_lookup_start(struct pp_lookup *lookup);
+
+void pp_lookup_free(struct pp_lookup *lookup);
+
+/** Add a function that no offset has yet; OP_NONE if memory runs out. */
+uint32_t pp_lookup_add(struct pp_lookup *lookup, uint64_t offset, uint64_t size,
+		       const char *name);
+
+/** Add a function, and give it the unnamed offsets that it holds. */
+OP_MUST_CHECK bool pp_lookup_claim(struct pp_lookup *lookup, uint64_t offset,
+				   uint64_t size, const char *name);
+
+/** The index of the first offset that is at least @offset, or `count`. */
+static inline size_t pp_lookup_seek(const struct pp_lookup *lookup,
+				    uint64_t offset)
+{
+	const uint64_t *below =
+		offset ? op_find_floor(lookup->offsets, lookup->count,
+				       sizeof(offset), offset - 1)
+		       : NULL;
+	return below ? (size_t)(below - lookup->offsets) + 1 : 0;
+}
+
+static inline const char *pp_function_name(const struct pp_lookup *lookup,
+					   const struct pp_function *function)
+{
+	return (const char *)lookup->names.bytes + function->name;
+}
+
+/** A symbol table of the binary or of its debug file. */
+struct pp_symbol_table {
+	const struct op_elf *elf;
+	const struct op_elf_section *section; /* NULL for an empty table */
+};
+
+/** Functions with a size; of nested ones, the innermost. */
+OP_MUST_CHECK bool pp_find_sized(struct pp_lookup *lookup,
+				 struct pp_symbol_table table);
+
+/** Likewise, but the resolvers of indirect functions alone. */
+OP_MUST_CHECK bool pp_find_indirect(struct pp_lookup *lookup,
+				    struct pp_symbol_table table);
+
+/** Assembly labels without a size. @table must list static functions too. */
+OP_MUST_CHECK bool pp_find_labels(struct pp_lookup *lookup,
+				  struct pp_symbol_table table);
+
+/** PLT entries, as "name@plt". @symbols names the indirect functions. */
+OP_MUST_CHECK bool pp_find_plt_entries(struct pp_lookup *lookup,
+				       struct pp_symbol_table symbols);
+
+/** The unnamed functions that the vDSO's exported ones jump to. */
+OP_MUST_CHECK bool pp_find_jump_targets(struct pp_lookup *lookup,
+					struct pp_symbol_table exports);
+
+#endif

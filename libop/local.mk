@@ -9,14 +9,19 @@ libop_libop_a_SOURCES = \
 	libop/crc.c libop/crc.h \
 	libop/cursor.h \
 	libop/eh_frame.c libop/eh_frame.h \
+	libop/daemonrc.c libop/daemonrc.h \
 	libop/elf.c libop/elf.h \
 	libop/error.c libop/error.h \
 	libop/event.c libop/event.h \
 	libop/extent.c libop/extent.h \
 	libop/file.c libop/file.h \
 	libop/identity.c libop/identity.h \
+	libop/options.c libop/options.h \
+	libop/path.c libop/path.h \
 	libop/pool.c libop/pool.h \
-	libop/settings.h \
+	libop/process.c libop/process.h \
+	libop/session.c libop/session.h libop/session_lock.c \
+	libop/settings.c libop/settings.h \
 	libop/store/records.h \
 	libop/table.c libop/table.h \
 	libop/text.c libop/text.h

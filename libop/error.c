@@ -38,6 +38,18 @@ void op_error_append(struct op_error *err, const char *format, ...)
 	va_end(args);
 }
 
+void op_error_prefix(struct op_error *err, const char *format, ...)
+{
+	char text[OP_MESSAGE_SIZE];
+	va_list args;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	int code = err->code;
+	op_error_set(err, 0, "%s: %s", text, err->message);
+	err->code = code;
+}
+
 void op_warn(const struct op_log *log, const char *format, ...)
 {
 	if (!log)

@@ -34,6 +34,10 @@ void op_error_set(struct op_error *err, int code, const char *format, ...);
 OP_PRINTF(2, 3)
 void op_error_append(struct op_error *err, const char *format, ...);
 
+/** Put "TEXT: " in front of the message, keeping the code. */
+OP_PRINTF(2, 3)
+void op_error_prefix(struct op_error *err, const char *format, ...);
+
 /** Pass a warning to @log. A NULL @log drops it. */
 OP_PRINTF(2, 3)
 void op_warn(const struct op_log *log, const char *format, ...);
@@ -46,6 +50,11 @@ void op_warn(const struct op_log *log, const char *format, ...);
 	})
 #define op_reject(err, ...) op_fail(err, 0, __VA_ARGS__)
 #define op_out_of_memory(err) op_fail(err, ENOMEM, "cannot continue")
+#define op_wrap(err, ...)                          \
+	({                                         \
+		op_error_prefix(err, __VA_ARGS__); \
+		-1;                                \
+	})
 #define op_advise(err, ...)                        \
 	({                                         \
 		op_error_append(err, __VA_ARGS__); \

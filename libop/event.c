@@ -85,7 +85,7 @@ int op_event_parse(const char *text, struct op_event_spec *spec,
 				      "events; cpu-clock works everywhere.");
 	}
 	if (parse_fields(rest, spec, err) < 0) {
-		op_reject(err, "bad event \"%s\": %s", text, err->message);
+		op_wrap(err, "bad event \"%s\"", text);
 		return op_advise(err, "An event is NAME[:COUNT[:UNITMASK"
 				      "[:KERNEL[:USER]]]].");
 	}

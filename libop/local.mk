@@ -22,6 +22,12 @@ libop_libop_a_SOURCES = \
 	libop/process.c libop/process.h \
 	libop/session.c libop/session.h libop/session_lock.c \
 	libop/settings.c libop/settings.h \
+	libop/store/block.c libop/store/block.h \
+	libop/store/codec.c libop/store/codec.h \
+	libop/store/flush.c libop/store/flush.h \
+	libop/store/layout.c libop/store/layout.h \
+	libop/store/read_index.c libop/store/read_rows.c libop/store/reader.h \
 	libop/store/records.h \
+	libop/store/writer.c libop/store/writer.h \
 	libop/table.c libop/table.h \
 	libop/text.c libop/text.h

@@ -63,9 +63,11 @@ enum op_image_kind {
 	OP_IMAGE_KERNEL,    /* _stext, the start of .text */
 	OP_IMAGE_MODULE,    /* the start of the module's text */
 	OP_IMAGE_VDSO,	    /* the start of the ELF image */
-	OP_IMAGE_ANONYMOUS, /* the start of the mapping */
-	OP_IMAGE_LABEL,	    /* no code: a kernel thread's name, or a bucket */
+	OP_IMAGE_ANONYMOUS, /* `start`, which is 0 for all of one process */
+	OP_IMAGE_LABEL,	    /* nothing: it is a bucket */
 };
+
+#define OP_NO_MAPPING_NAME "(no mapping)"
 
 /** One build of a binary under one path. */
 struct op_image {
@@ -166,6 +168,13 @@ enum op_account {
 struct op_accounts {
 	uint64_t of[OP_ACCOUNT_COUNT];
 };
+
+static inline void op_accounts_add(struct op_accounts *sum,
+				   const struct op_accounts *more)
+{
+	for (size_t i = 0; i < OP_ACCOUNT_COUNT; i++)
+		sum->of[i] += more->of[i];
+}
 
 /** The time that one flush covers, in nanoseconds. */
 struct op_slice {

@@ -1,0 +1,105 @@
+#include "libop/store/flush.h"
+
+#include "libop/cleanup.h"
+#include "libop/file.h"
+
+#include <stdio.h>
+
+#define CREATE (O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC)
+/* Files written before any is synced, so that they share a journal commit. */
+#define BATCH 32
+
+static int write_batch(const struct op_flush_piece *pieces, size_t count,
+		       const struct op_epoch_directory *directory,
+		       struct op_error *err)
+{
+	int fds[BATCH];
+	int result = 0;
+	size_t opened = 0;
+	for (; opened < count && result == 0; opened++) {
+		const struct op_flush_piece *piece = &pieces[opened];
+		int fd = openat(directory->epoch, piece->file, CREATE, 0600);
+		fds[opened] = fd;
+		if (fd < 0 ||
+		    op_write_all(fd, piece->bytes.bytes, piece->bytes.size,
+				 (int64_t)piece->offset) < 0)
+			result = op_fail(err, errno, "cannot write %s/%s",
+					 directory->path, piece->file);
+		else /* only a hint, to start the writing now */
+			sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+	}
+	for (size_t i = 0; i < opened; i++) {
+		if (result == 0 && fdatasync(fds[i]) < 0)
+			result = op_fail(err, errno, "cannot sync %s/%s",
+					 directory->path, pieces[i].file);
+		op_close_at(&fds[i]);
+	}
+	return result;
+}
+
+static int sync_directories(const struct op_epoch_directory *directory,
+			    struct op_error *err)
+{
+	if (fsync(directory->epoch) < 0 || fsync(directory->session) < 0)
+		return op_fail(err, errno, "cannot sync %s", directory->path);
+	return 0;
+}
+
+int op_flush_write(const struct op_flush *flush,
+		   const struct op_epoch_directory *directory,
+		   struct op_error *err)
+{
+	const struct op_flush_piece *pieces = flush->pieces.items;
+	size_t commit = flush->pieces.count - 1;
+	bool new_files = false;
+	OP_EACH(piece, &flush->pieces)
+		new_files |= piece->offset == 0;
+
+	for (size_t done = 0; done < commit; done += BATCH)
+		if (write_batch(pieces + done, OP_MIN(commit - done, BATCH),
+				directory, err) < 0)
+			return -1;
+	if ((new_files && sync_directories(directory, err) < 0) ||
+	    write_batch(pieces + commit, 1, directory, err) < 0)
+		return -1;
+	if (flush->closes_epoch) {
+		/* It only helps to notice a cut index: no loss if it fails. */
+		int marker =
+			openat(directory->epoch, OP_CLOSED_FILE, CREATE, 0600);
+		op_close_at(&marker);
+	}
+	return 0;
+}
+
+void op_flush_free(struct op_flush *flush)
+{
+	OP_EACH(piece, &flush->pieces)
+		op_buffer_free(&piece->bytes);
+	op_array_free(&flush->pieces);
+	flush->closes_epoch = false;
+}
+
+int op_store_copy_image(int session, const struct op_identity *identity,
+			const struct op_extent *contents, struct op_error *err)
+{
+	static const char temporary[] = "copy.tmp";
+	char name[OP_IDENTITY_TEXT_SIZE];
+	op_identity_text(identity, name);
+	bool created = mkdirat(session, OP_COPIES_DIRECTORY, 0700) == 0;
+	OP_AUTO_CLOSE int copies =
+		op_directory_open(session, OP_COPIES_DIRECTORY);
+	if (copies < 0 || (created && fsync(session) < 0))
+		return op_fail(err, errno,
+			       "cannot create " OP_COPIES_DIRECTORY);
+	if (faccessat(copies, name, F_OK, 0) == 0)
+		return 0;
+	OP_AUTO_CLOSE int fd =
+		openat(copies, temporary, CREATE | O_TRUNC, 0600);
+	if (fd >= 0 && op_extent_copy(contents, fd) && fsync(fd) == 0 &&
+	    renameat(copies, temporary, copies, name) == 0 &&
+	    fsync(copies) == 0)
+		return 0;
+	op_fail(err, errno, "cannot write " OP_COPIES_DIRECTORY "/%s", name);
+	unlinkat(copies, temporary, 0);
+	return -1;
+}

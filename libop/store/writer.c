@@ -1,0 +1,343 @@
+#include "libop/store/writer.h"
+
+#include "libop/cleanup.h"
+#include "libop/pool.h"
+#include "libop/store/block.h"
+#include "libop/store/codec.h"
+
+#include <stdio.h>
+
+/* A node under its location itself, so that a frame costs one lookup. */
+struct node_key {
+	uint64_t offset;
+	uint32_t image, parent;
+};
+
+struct sample_file {
+	char name[OP_SAMPLE_FILE_NAME_SIZE];
+	uint64_t size;
+	size_t record_size; /* of the image in `images` */
+};
+
+/* How much of each table earlier flushes hold. */
+struct progress {
+	uint32_t images, contexts, locations, nodes;
+	uint64_t sequence, index_size;
+};
+
+struct op_writer {
+	const struct op_epoch_header *header;
+	struct op_pool images;		    /* encoded records, by image ID */
+	OP_ARRAY(struct sample_file) files; /* by image ID */
+	struct op_table contexts, locations, nodes, rows;
+	struct op_table named;		/* locations at which a symbol starts */
+	struct op_buffer symbols, arcs; /* encoded, since the last flush */
+	struct progress flushed;
+};
+
+struct op_writer *op_writer_create(const struct op_epoch_header *header)
+{
+	struct op_writer *writer = malloc(sizeof(*writer));
+	if (!writer)
+		return NULL;
+	*writer = (struct op_writer){
+		.header = header,
+		.contexts = OP_TABLE(struct op_context, struct op_context),
+		.locations = OP_TABLE(struct op_location, struct op_location),
+		.nodes = OP_TABLE(struct node_key, struct node_key),
+		.rows = OP_TABLE(struct op_row, struct op_row_key),
+		.named = OP_TABLE(struct op_location, struct op_location),
+	};
+	return writer;
+}
+
+void op_writer_destroy(struct op_writer *writer)
+{
+	if (!writer)
+		return;
+	op_pool_free(&writer->images);
+	op_array_free(&writer->files);
+	op_table_free(&writer->contexts);
+	op_table_free(&writer->locations);
+	op_table_free(&writer->nodes);
+	op_table_free(&writer->rows);
+	op_table_free(&writer->named);
+	op_buffer_free(&writer->symbols);
+	op_buffer_free(&writer->arcs);
+	free(writer);
+}
+
+uint32_t op_writer_image(struct op_writer *writer, const struct op_image *image)
+{
+	OP_AUTO_BUFFER struct op_buffer record = { 0 };
+	op_put_image(&record, image);
+	if (record.failed ||
+	    !OP_RESERVE(&writer->files, writer->files.count + 1))
+		return OP_NONE;
+	uint32_t id =
+		op_pool_intern(&writer->images, record.bytes, record.size);
+	if (id == writer->files.count) {
+		struct sample_file file = { .record_size = record.size };
+		op_sample_file_name(file.name, id, image->path);
+		writer->files.items[writer->files.count++] = file;
+	}
+	return id;
+}
+
+uint32_t op_writer_context(struct op_writer *writer,
+			   const struct op_context *context)
+{
+	return op_table_intern(&writer->contexts, context);
+}
+
+uint32_t op_writer_location(struct op_writer *writer,
+			    struct op_location location)
+{
+	return op_table_intern(&writer->locations, &location);
+}
+
+uint32_t op_writer_node(struct op_writer *writer, uint32_t parent,
+			struct op_location location)
+{
+	struct node_key key = { location.offset, location.image, parent };
+	uint32_t index = op_table_intern(&writer->nodes, &key);
+	return index == OP_NONE ? OP_NONE : OP_NODE_FIRST + index;
+}
+
+bool op_writer_count(struct op_writer *writer, const struct op_row_key *key,
+		     struct op_tally tally)
+{
+	struct op_row *row = op_table_get(&writer->rows, key);
+	if (!row)
+		return false;
+	op_tally_add(&row->tally, tally);
+	return true;
+}
+
+/* Undo what was appended to @buffer since it had @size, if any of it failed. */
+static bool appended_whole(struct op_buffer *buffer, size_t size)
+{
+	if (!buffer->failed)
+		return true;
+	buffer->size = size;
+	buffer->failed = false;
+	return false;
+}
+
+bool op_writer_symbol(struct op_writer *writer, uint32_t image,
+		      const struct op_symbol *symbol)
+{
+	struct op_location start = { symbol->offset, image, 0 };
+	if (op_table_find(&writer->named, &start))
+		return true;
+	size_t size = writer->symbols.size;
+	op_put_uleb(&writer->symbols, image);
+	op_put_symbol(&writer->symbols, symbol);
+	return appended_whole(&writer->symbols, size) &&
+	       op_table_get(&writer->named, &start);
+}
+
+bool op_writer_arc(struct op_writer *writer, const struct op_arc *arc)
+{
+	size_t size = writer->arcs.size;
+	op_put_arc(&writer->arcs, arc);
+	return appended_whole(&writer->arcs, size);
+}
+
+size_t op_writer_row_count(const struct op_writer *writer)
+{
+	return writer->rows.count;
+}
+
+size_t op_writer_memory(const struct op_writer *writer)
+{
+	/* An image takes its file entry and about as much for its record. */
+	return writer->files.count * 2 * sizeof(struct sample_file) +
+	       op_table_memory(&writer->contexts) +
+	       op_table_memory(&writer->locations) +
+	       op_table_memory(&writer->nodes) +
+	       op_table_memory(&writer->named) + writer->symbols.size;
+}
+
+/* Append a block of @records, if there are any, with @first in front. */
+static void put_table(struct op_buffer *out, enum op_block_type type,
+		      uint64_t first, const struct op_buffer *records)
+{
+	out->failed |= records->failed;
+	if (!records->size)
+		return;
+	OP_AUTO_BUFFER struct op_buffer payload = { 0 };
+	op_put_uleb(&payload, first);
+	op_put_bytes(&payload, records->bytes, records->size);
+	op_block_put(out, type, &payload);
+}
+
+static void encode_new_nodes(struct op_writer *writer, struct op_buffer *out)
+{
+	for (uint32_t i = writer->flushed.nodes; i < writer->nodes.count; i++) {
+		const struct node_key *key = op_table_at(&writer->nodes, i);
+		struct op_location call = { key->offset, key->image, 0 };
+		struct op_node node = { key->parent,
+					op_writer_location(writer, call) };
+		out->failed |= node.location == OP_NONE;
+		op_put_node(out, node, OP_NODE_FIRST + i);
+	}
+}
+
+static void put_tables(struct op_writer *writer, struct op_buffer *out)
+{
+	const struct progress *from = &writer->flushed;
+	OP_AUTO_BUFFER struct op_buffer records = { 0 };
+	/* Twice, as nothing in the epoch can be read without it. */
+	for (int copy = 0; copy < 2 && !from->sequence; copy++) {
+		op_put_header(&records, writer->header);
+		op_block_put(out, OP_BLOCK_HEADER, &records);
+	}
+
+	for (uint32_t i = from->images; i < writer->files.count; i++)
+		op_put_bytes(&records, op_pool_text(&writer->images, i),
+			     writer->files.items[i].record_size);
+	put_table(out, OP_BLOCK_IMAGES, from->images, &records);
+
+	records.size = 0;
+	for (uint32_t i = from->contexts; i < writer->contexts.count; i++)
+		op_put_context(&records, op_table_at(&writer->contexts, i));
+	put_table(out, OP_BLOCK_CONTEXTS, from->contexts, &records);
+
+	OP_AUTO_BUFFER struct op_buffer nodes = { 0 };
+	encode_new_nodes(writer, &nodes);
+	records.size = 0;
+	for (uint32_t i = from->locations; i < writer->locations.count; i++)
+		op_put_location(&records,
+				*(const struct op_location *)op_table_at(
+					&writer->locations, i));
+	put_table(out, OP_BLOCK_LOCATIONS, from->locations, &records);
+	put_table(out, OP_BLOCK_NODES, OP_NODE_FIRST + from->nodes, &nodes);
+
+	put_table(out, OP_BLOCK_SYMBOLS, from->sequence + 1, &writer->symbols);
+	put_table(out, OP_BLOCK_ARCS, from->sequence + 1, &writer->arcs);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct op_row_key *a = *(const void *const *)left;
+	const struct op_row_key *b = *(const void *const *)right;
+	if (a->image != b->image)
+		return OP_COMPARE(a->image, b->image);
+	if (a->context != b->context)
+		return OP_COMPARE(a->context, b->context);
+	if (a->offset != b->offset)
+		return OP_COMPARE(a->offset, b->offset);
+	return OP_COMPARE(a->caller, b->caller);
+}
+
+static struct op_buffer *add_piece(struct op_flush *flush, const char *file,
+				   uint64_t offset)
+{
+	struct op_flush_piece *piece = OP_PUSH(&flush->pieces);
+	if (!piece)
+		return NULL;
+	snprintf(piece->file, sizeof(piece->file), "%s", file);
+	piece->offset = offset;
+	return &piece->bytes;
+}
+
+/* Add a piece for each image with rows, and list it in @commit. */
+static bool add_row_pieces(const struct op_writer *writer,
+			   const struct op_slice *slice, struct op_flush *flush,
+			   struct op_buffer *commit)
+{
+	OP_AUTO_ARRAY OP_ARRAY(const struct op_row *) rows = { 0 };
+	OP_TABLE_EACH(const struct op_row, row, &writer->rows)
+		if (!OP_APPEND(&rows, row))
+			return false;
+	OP_SORT(&rows, compare_rows);
+
+	OP_AUTO_BUFFER struct op_buffer payload = { 0 };
+	for (size_t i = 0; i < rows.count;) {
+		uint32_t image = rows.items[i]->key.image;
+		struct op_row_coder coder = { 0 };
+		uint64_t samples = 0;
+		op_put_slice(&payload, slice);
+		op_put_uleb(&payload, image);
+		for (; i < rows.count && rows.items[i]->key.image == image;
+		     i++) {
+			op_put_row(&payload, &coder, rows.items[i]);
+			samples += rows.items[i]->tally.count;
+		}
+		const struct sample_file *file = &writer->files.items[image];
+		struct op_buffer *out =
+			add_piece(flush, file->name, file->size);
+		if (!out)
+			return false;
+		op_block_put(out, OP_BLOCK_ROWS, &payload);
+		op_put_uleb(commit, image);
+		op_put_uleb(commit, samples);
+	}
+	return true;
+}
+
+static bool encode_flush(struct op_writer *writer, const struct op_slice *slice,
+			 const struct op_accounts *accounts,
+			 struct op_flush *flush)
+{
+	OP_AUTO_BUFFER struct op_buffer commit = { 0 };
+	op_put_slice(&commit, slice);
+	op_put_accounts(&commit, accounts);
+	if (!add_row_pieces(writer, slice, flush, &commit))
+		return false;
+
+	uint64_t offset = writer->flushed.index_size;
+	struct op_buffer *out = add_piece(flush, OP_INDEX_FILE, offset);
+	if (!out)
+		return false;
+	put_tables(writer, out);
+
+	out = add_piece(flush, OP_INDEX_FILE, offset + out->size);
+	if (!out)
+		return false;
+	op_block_put(out, OP_BLOCK_COMMIT, &commit);
+	if (flush->closes_epoch) {
+		op_put_uleb(&commit, slice->sequence);
+		op_block_put(out, OP_BLOCK_END, &commit);
+	}
+	OP_EACH(piece, &flush->pieces)
+		if (piece->bytes.failed)
+			return false;
+	return true;
+}
+
+static void note_flushed(struct op_writer *writer, const struct op_flush *flush)
+{
+	struct progress *flushed = &writer->flushed;
+	OP_EACH(piece, &flush->pieces) {
+		uint64_t end = piece->offset + piece->bytes.size;
+		if (strcmp(piece->file, OP_INDEX_FILE) == 0)
+			flushed->index_size = end;
+		else
+			writer->files.items[op_sample_file_image(piece->file)]
+				.size = end;
+	}
+	flushed->images = writer->files.count;
+	flushed->contexts = writer->contexts.count;
+	flushed->locations = writer->locations.count;
+	flushed->nodes = writer->nodes.count;
+	flushed->sequence++;
+	op_table_clear(&writer->rows);
+	op_buffer_free(&writer->symbols);
+	op_buffer_free(&writer->arcs);
+}
+
+int op_writer_cut(struct op_writer *writer, struct op_slice slice,
+		  const struct op_accounts *accounts, bool last,
+		  struct op_flush *flush, struct op_error *err)
+{
+	slice.sequence = writer->flushed.sequence + 1;
+	flush->closes_epoch = last;
+	if (!encode_flush(writer, &slice, accounts, flush)) {
+		op_flush_free(flush);
+		return op_out_of_memory(err);
+	}
+	note_flushed(writer, flush);
+	return 0;
+}

@@ -1,5 +1,20 @@
 noinst_LIBRARIES += daemon/libcollector.a
 daemon_libcollector_a_SOURCES = \
-	daemon/collector.h
+	daemon/binary.c daemon/binary.h \
+	daemon/collector.c daemon/collector.h \
+	daemon/counter.c daemon/counter.h \
+	daemon/kernel.c daemon/kernel.h \
+	daemon/machine.c daemon/machine.h \
+	daemon/mapped_file.c daemon/mapped_file.h \
+	daemon/perf/attributes.c daemon/perf/attributes.h \
+	daemon/perf/channel.c daemon/perf/channel.h \
+	daemon/perf/merge.c daemon/perf/merge.h \
+	daemon/perf/ring.h \
+	daemon/perf/source.c \
+	daemon/perf/stream.c daemon/perf/stream.h \
+	daemon/process.c daemon/process.h \
+	daemon/procfs.c daemon/procfs.h \
+	daemon/recording.c daemon/recording.h \
+	daemon/source.h
 
 include daemon/unwind/local.mk

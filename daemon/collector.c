@@ -1,0 +1,180 @@
+#include "daemon/collector.h"
+
+#include "daemon/machine.h"
+#include "daemon/source.h"
+#include "libop/clock.h"
+
+#include <sys/resource.h>
+
+#define DEFAULT_FLUSH_INTERVAL 10
+/* This many ended processes are freed without waiting for a flush. */
+#define SWEEP_EXITS 1024
+
+struct opd_collector {
+	struct opd_machine_text machine_text;
+	struct op_epoch_header header;
+	struct opd_recording recording;
+	struct opd_counter counter;
+	struct opd_source *source;
+	uint64_t flush_interval, next_flush;
+};
+
+/* Each CPU, thread and event takes a descriptor, and so does each binary. */
+static void allow_many_descriptors(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static void load_kernel_names(struct opd_collector *collector)
+{
+	uint32_t flags = 0;
+	for (uint32_t i = 0; i < collector->header.event_count; i++)
+		flags |= collector->header.events[i].flags;
+	if (!(flags & OP_EVENT_KERNEL))
+		return;
+	opd_kernel_load(&collector->counter.kernel);
+	if (!collector->counter.kernel.core.start)
+		op_warn(collector->recording.log,
+			"kernel code will have no names, as /proc/kallsyms "
+			"hides "
+			"its addresses; run as root with kernel.kptr_restrict "
+			"below 2");
+}
+
+struct opd_collector *opd_collector_create(const struct op_settings *settings,
+					   struct opd_target target,
+					   const struct op_log *log,
+					   struct op_error *err)
+{
+	struct opd_collector *collector = calloc(1, sizeof(*collector));
+	if (!collector) {
+		op_out_of_memory(err);
+		return NULL;
+	}
+	collector->recording.header = &collector->header;
+	collector->recording.log = log;
+	opd_counter_init(&collector->counter, settings, &collector->recording);
+	allow_many_descriptors();
+	collector->source =
+		opd_perf_source_create(&collector->counter, target, log, err);
+	if (!collector->source) {
+		opd_collector_destroy(collector);
+		return NULL;
+	}
+	collector->header = (struct op_epoch_header){
+		.machine = opd_machine_describe(&collector->machine_text),
+		.separate = settings->separate,
+		.stacks = settings->depth ? OP_STACKS_WHOLE : OP_STACKS_NONE,
+		.events = collector->source->events,
+		.event_count = collector->source->event_count,
+	};
+	collector->flush_interval =
+		OP_SECOND * (settings->flush_interval ? settings->flush_interval
+						      : DEFAULT_FLUSH_INTERVAL);
+	load_kernel_names(collector);
+	return collector;
+}
+
+void opd_collector_destroy(struct opd_collector *collector)
+{
+	if (!collector)
+		return;
+	if (collector->source)
+		collector->source->destroy(collector->source);
+	opd_recording_release(&collector->recording);
+	opd_counter_release(&collector->counter);
+	free(collector);
+}
+
+int opd_collector_begin(struct opd_collector *collector, const char *path,
+			struct op_error *err)
+{
+	collector->next_flush =
+		op_clock(CLOCK_MONOTONIC) + collector->flush_interval;
+	return opd_recording_begin(&collector->recording, path, err);
+}
+
+/* Count all that is waiting, and let go of what is no longer needed. */
+static void prepare_flush(struct opd_collector *collector)
+{
+	struct opd_processes *processes = &collector->counter.processes;
+	collector->next_flush =
+		op_clock(CLOCK_MONOTONIC) + collector->flush_interval;
+	collector->source->drain(collector->source);
+	opd_processes_sweep(processes);
+	opd_binaries_sweep(&processes->binaries, &collector->recording);
+}
+
+static int need_session(const struct opd_collector *collector,
+			struct op_error *err)
+{
+	return collector->recording.writer
+		       ? 0
+		       : op_reject(err, "no session is open");
+}
+
+int opd_collector_flush(struct opd_collector *collector, struct op_error *err)
+{
+	if (need_session(collector, err) < 0)
+		return -1;
+	prepare_flush(collector);
+	return opd_recording_flush(&collector->recording, err);
+}
+
+int opd_collector_end(struct opd_collector *collector, struct op_error *err)
+{
+	if (collector->recording.writer)
+		prepare_flush(collector);
+	return opd_recording_end(&collector->recording, err);
+}
+
+int opd_collector_enable(struct opd_collector *collector, bool on,
+			 struct op_error *err)
+{
+	/* What is left from before a pause belongs to the old mappings. */
+	if (on && collector->recording.writer)
+		collector->source->drain(collector->source);
+	return collector->source->enable(collector->source, on, err);
+}
+
+int opd_collector_run(struct opd_collector *collector, struct pollfd *watched,
+		      size_t count, struct op_error *err)
+{
+	struct opd_source *source = collector->source;
+	struct opd_processes *processes = &collector->counter.processes;
+	if (need_session(collector, err) < 0)
+		return -1;
+	for (int ready = 0; !ready;) {
+		uint64_t now = op_clock(CLOCK_MONOTONIC);
+		if (opd_recording_check_memory(&collector->recording) ||
+		    now >= collector->next_flush) {
+			prepare_flush(collector);
+			opd_recording_flush_soon(&collector->recording);
+		} else if (processes->exits > SWEEP_EXITS) {
+			opd_processes_sweep(processes);
+		}
+		uint64_t timeout =
+			(collector->next_flush - now) / OP_MILLISECOND + 1;
+		ready = source->wait(source, watched, count,
+				     (int)OP_MIN(timeout, INT32_MAX), err);
+		if (ready < 0)
+			return -1;
+		source->drain(source);
+	}
+	return 0;
+}
+
+const struct op_epoch_header *
+opd_collector_header(const struct opd_collector *collector)
+{
+	return &collector->header;
+}
+
+struct op_accounts opd_collector_accounts(const struct opd_collector *collector)
+{
+	return opd_recording_totals(&collector->recording);
+}

@@ -1,0 +1,325 @@
+#include "daemon/counter.h"
+
+#include "libop/clock.h"
+
+/* How stale the list of modules may be, for an address inside one or none. */
+#define MODULE_CHECK_INTERVAL OP_SECOND
+#define STRAY_CHECK_INTERVAL (100 * OP_MILLISECOND)
+
+/* An address, resolved. Its image is OP_NONE if memory ran out. */
+struct place {
+	struct op_location location;
+	bool wanted;
+	bool mapped;
+};
+
+struct kernel_key {
+	uint64_t address;
+	uint64_t is_return;
+};
+
+struct kernel_place {
+	struct kernel_key key;
+	struct place place;
+};
+
+/* One sample on its way. */
+struct visit {
+	struct opd_counter *counter;
+	const struct opd_sample *sample;
+	struct opd_process *process; /* or NULL */
+};
+
+void opd_counter_init(struct opd_counter *counter,
+		      const struct op_settings *settings,
+		      struct opd_recording *recording)
+{
+	*counter = (struct opd_counter){
+		.settings = settings,
+		.recording = recording,
+		.kernel_places =
+			OP_TABLE(struct kernel_place, struct kernel_key),
+	};
+	opd_processes_init(&counter->processes);
+	opd_kernel_init(&counter->kernel, settings->vmlinux);
+}
+
+void opd_counter_release(struct opd_counter *counter)
+{
+	opd_processes_release(&counter->processes);
+	opd_kernel_release(&counter->kernel);
+	op_table_free(&counter->kernel_places);
+}
+
+static void store_image(const struct opd_counter *counter,
+			const struct op_image *image,
+			struct opd_image_id *stored)
+{
+	const op_list *filter = &counter->settings->image_filter;
+	stored->id = op_writer_image(counter->recording->writer, image);
+	stored->wanted = !filter->count || op_list_matches(filter, image->path);
+	stored->epoch_number =
+		stored->id == OP_NONE ? 0 : counter->recording->epoch_number;
+}
+
+static inline struct place place_in(const struct opd_counter *counter,
+				    const struct op_image *image,
+				    struct opd_image_id *stored,
+				    uint64_t offset)
+{
+	if (stored->epoch_number != counter->recording->epoch_number)
+		store_image(counter, image, stored);
+	return (struct place){ { offset, stored->id, 0 },
+			       stored->wanted,
+			       image->kind != OP_IMAGE_LABEL };
+}
+
+static struct place nowhere(struct opd_counter *counter)
+{
+	static const struct op_image image = { .kind = OP_IMAGE_LABEL,
+					       .path = OP_NO_MAPPING_NAME };
+	return place_in(counter, &image, &counter->no_mapping, 0);
+}
+
+static inline struct place place_in_binary(const struct visit *visit,
+					   const struct opd_mapping *mapping,
+					   uint64_t offset)
+{
+	struct opd_binary *binary = mapping->binary;
+	if (!binary->ready) {
+		struct opd_site site = { visit->sample->tid, mapping->start,
+					 mapping->end };
+		opd_binary_prepare(binary, &site, visit->counter->recording);
+	}
+	return place_in(visit->counter, &binary->image, &binary->stored,
+			offset);
+}
+
+static inline const struct opd_mapping *mapping_at(const struct visit *visit,
+						   uint64_t address)
+{
+	return visit->process ? opd_process_mapping(visit->process, address)
+			      : NULL;
+}
+
+static inline struct place user_place(const struct visit *visit,
+				      const struct opd_mapping *mapping,
+				      uint64_t address)
+{
+	return mapping ? place_in_binary(visit, mapping,
+					 address - mapping->start +
+						 mapping->offset)
+		       : nowhere(visit->counter);
+}
+
+static struct place app_place(const struct visit *visit)
+{
+	struct opd_counter *counter = visit->counter;
+	struct opd_binary *app = visit->process ? visit->process->app : NULL;
+	if (app)
+		return place_in_binary(
+			visit, &(struct opd_mapping){ .binary = app }, 0);
+	if (!visit->sample->in_kernel)
+		return nowhere(counter);
+	struct opd_kernel_part *core = &counter->kernel.core;
+	return place_in(counter, &core->image, &core->stored, 0);
+}
+
+static void check_modules(struct opd_counter *counter, uint64_t address,
+			  uint64_t time)
+{
+	const struct opd_kernel_part *part =
+		opd_kernel_part(&counter->kernel, address);
+	uint64_t interval = part ? MODULE_CHECK_INTERVAL : STRAY_CHECK_INTERVAL;
+	if (part == &counter->kernel.core ||
+	    time < counter->modules_checked + interval)
+		return;
+	counter->modules_checked = op_clock(CLOCK_MONOTONIC);
+	if (opd_kernel_refresh(&counter->kernel))
+		op_table_clear(&counter->kernel_places);
+}
+
+/* Resolve a kernel address that is new to the epoch, and save its name. */
+static struct place name_kernel_place(struct opd_counter *counter,
+				      struct kernel_key key)
+{
+	struct opd_kernel *kernel = &counter->kernel;
+	struct opd_kernel_part *part = opd_kernel_part(kernel, key.address);
+	if (!part)
+		return nowhere(counter);
+	struct op_symbol symbol;
+	bool named = opd_kernel_symbol(kernel, part, key.address, &symbol);
+	uint64_t offset = key.address - part->start;
+	/* A function's first byte is where an interrupt came, not a return. */
+	if (key.is_return && named && offset > symbol.offset)
+		offset--;
+	/* With no names, addresses would only give away where the kernel is. */
+	struct place place = place_in(counter, &part->image, &part->stored,
+				      part->start ? offset : 0);
+	uint32_t image = place.location.image;
+	if (named && image != OP_NONE &&
+	    !op_writer_symbol(counter->recording->writer, image, &symbol))
+		place.location.image = OP_NONE;
+	return place;
+}
+
+static struct place kernel_place(const struct visit *visit, uint64_t address,
+				 bool is_return)
+{
+	struct opd_counter *counter = visit->counter;
+	if (counter->kernel_places_epoch != counter->recording->epoch_number) {
+		op_table_clear(&counter->kernel_places);
+		counter->kernel_places_epoch = counter->recording->epoch_number;
+	}
+	check_modules(counter, address, visit->sample->time);
+	struct kernel_place entry = { .key = { address, is_return } };
+	struct kernel_place *known =
+		op_table_find(&counter->kernel_places, &entry.key);
+	if (known)
+		return known->place;
+	entry.place = name_kernel_place(counter, entry.key);
+	if (entry.place.location.image != OP_NONE &&
+	    (known = op_table_get(&counter->kernel_places, &entry.key)))
+		*known = entry;
+	return entry.place;
+}
+
+static bool locate_for_unwinder(void *context, uint64_t address,
+				struct opd_code *code)
+{
+	const struct visit *visit = context;
+	const struct opd_mapping *mapping = mapping_at(visit, address);
+	if (!mapping)
+		return false;
+	struct opd_binary *binary = mapping->binary;
+	code->location = user_place(visit, mapping, address).location;
+	code->table = opd_binary_rules(binary);
+	code->generated = opd_binary_is_generated(binary);
+	return true;
+}
+
+static enum op_account add_kernel_frames(const struct visit *visit,
+					 struct opd_frames *frames)
+{
+	struct op_cursor chain = visit->sample->kernel_chain;
+	op_read_u64(&chain); /* the sampled address */
+	while (op_cursor_left(&chain)) {
+		if (frames->count == frames->limit)
+			return OP_ACCOUNT_STACK_TOO_DEEP;
+		frames->items[frames->count++] =
+			kernel_place(visit, op_read_u64(&chain), true).location;
+	}
+	return visit->sample->kernel_chain_cut ? OP_ACCOUNT_STACK_TOO_DEEP
+					       : OP_ACCOUNT_STACK_WHOLE;
+}
+
+static enum op_account add_user_frames(struct visit *visit,
+				       struct opd_frames *frames)
+{
+	const struct opd_sample *sample = visit->sample;
+	if (!sample->has_user_state)
+		return sample->in_kernel ? OP_ACCOUNT_STACK_WHOLE
+					 : OP_ACCOUNT_STACK_NO_RULE;
+	size_t before = frames->count;
+	struct opd_address_space space = { locate_for_unwinder, visit };
+	enum op_account ending = opd_unwind(&sample->user, &space, frames);
+	if (!visit->process || !visit->process->in_exec)
+		return ending;
+	/* Inside exec the registers are still those of a program that is gone.
+	 */
+	if (frames->count == before && sample->in_kernel)
+		return OP_ACCOUNT_STACK_WHOLE;
+	visit->process->in_exec = false;
+	return ending;
+}
+
+/* The node of the sample's caller, or OP_NONE; @ending says how it ends. */
+static uint32_t store_callers(struct visit *visit, enum op_account *ending)
+{
+	struct opd_counter *counter = visit->counter;
+	/* The first frame is the sampled address itself, which the row holds.
+	 */
+	struct opd_frames frames = {
+		.items = counter->frames,
+		.count = visit->sample->in_kernel,
+		.limit = OP_MIN(counter->settings->depth + 1,
+				OP_MAX_STACK_DEPTH),
+	};
+	*ending = visit->sample->in_kernel ? add_kernel_frames(visit, &frames)
+					   : OP_ACCOUNT_STACK_WHOLE;
+	if (*ending == OP_ACCOUNT_STACK_WHOLE)
+		*ending = add_user_frames(visit, &frames);
+
+	uint32_t node = *ending == OP_ACCOUNT_STACK_WHOLE ? OP_NODE_ROOT
+							  : OP_NODE_TRUNCATED;
+	for (size_t i = frames.count; i-- > 1 && node != OP_NONE;)
+		node = frames.items[i].image == OP_NONE
+			       ? OP_NONE
+			       : op_writer_node(counter->recording->writer,
+						node, frames.items[i]);
+	return node;
+}
+
+static uint32_t store_context(const struct opd_counter *counter,
+			      const struct opd_sample *sample, uint32_t app)
+{
+	uint32_t separate = counter->settings->separate;
+	bool by_thread = separate & OP_SEPARATE_THREAD;
+	/* A reaped task's IDs are -1: file it with the idle task's, 0. */
+	bool has_ids = sample->pid != OP_NONE && sample->tid != OP_NONE;
+	struct op_context context = {
+		.event = sample->event,
+		.app = app,
+		.tgid = by_thread ? has_ids * sample->pid : OP_NONE,
+		.tid = by_thread ? has_ids * sample->tid : OP_NONE,
+		.cpu = separate & OP_SEPARATE_CPU ? sample->cpu : OP_NONE,
+	};
+	return op_writer_context(counter->recording->writer, &context);
+}
+
+static enum op_account store_sample(struct visit *visit)
+{
+	struct opd_counter *counter = visit->counter;
+	const struct opd_sample *sample = visit->sample;
+	struct place place =
+		sample->in_kernel
+			? kernel_place(visit, sample->address, false)
+			: user_place(visit, mapping_at(visit, sample->address),
+				     sample->address);
+	struct place app = app_place(visit);
+	if (place.location.image == OP_NONE || app.location.image == OP_NONE)
+		return OP_ACCOUNT_NO_MEMORY;
+	/* As in OProfile, the filter takes in what is filed under a program. */
+	uint32_t under_app =
+		sample->in_kernel ? OP_SEPARATE_KERNEL : OP_SEPARATE_LIBRARY;
+	if (!place.wanted &&
+	    !(app.wanted && counter->settings->separate & under_app))
+		return OP_ACCOUNT_FILTERED;
+
+	struct op_row_key key = {
+		.offset = place.location.offset,
+		.image = place.location.image,
+		.context = store_context(counter, sample, app.location.image),
+	};
+	enum op_account ending = OP_ACCOUNT_STACK_WHOLE;
+	if (counter->settings->depth)
+		key.caller = store_callers(visit, &ending);
+	if (key.context == OP_NONE || key.caller == OP_NONE ||
+	    !op_writer_count(counter->recording->writer, &key,
+			     (struct op_tally){ 1, sample->weight }))
+		return OP_ACCOUNT_NO_MEMORY;
+	if (counter->settings->depth)
+		counter->recording->accounts.of[ending]++;
+	return place.mapped ? OP_ACCOUNT_ATTRIBUTED : OP_ACCOUNT_NO_MAPPING;
+}
+
+void opd_count(struct opd_counter *counter, const struct opd_sample *sample)
+{
+	struct visit visit = { counter, sample,
+			       opd_processes_get(&counter->processes,
+						 sample->pid) };
+	enum op_account account = counter->recording->full
+					  ? OP_ACCOUNT_DISK_FULL
+					  : store_sample(&visit);
+	counter->recording->accounts.of[account]++;
+}

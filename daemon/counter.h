@@ -1,0 +1,50 @@
+/*
+ * From one sample to one row: the path that every sample takes. Once an address
+ * has been seen in an epoch, it costs no allocation, system call or string
+ * work.
+ */
+#ifndef OPD_COUNTER_H
+#define OPD_COUNTER_H
+
+#include "daemon/kernel.h"
+#include "daemon/process.h"
+#include "libop/settings.h"
+
+struct opd_sample {
+	uint64_t address;
+	uint64_t weight;
+	uint64_t time; /* CLOCK_MONOTONIC */
+	uint32_t event, cpu;
+	uint32_t pid, tid;
+	bool in_kernel;
+	/* The rest is read only when stacks are recorded. */
+	struct op_cursor kernel_chain; /* u64s, innermost first */
+	bool kernel_chain_cut;
+	bool has_user_state;
+	struct opd_user_state user;
+};
+
+struct opd_counter {
+	const struct op_settings *settings;
+	struct opd_recording *recording;
+	struct opd_processes processes;
+	struct opd_kernel kernel;
+
+	/* Private. */
+	struct op_table kernel_places; /* by address, for one epoch */
+	uint32_t kernel_places_epoch;
+	uint64_t modules_checked;
+	struct opd_image_id no_mapping;
+	struct op_location frames[OP_MAX_STACK_DEPTH];
+};
+
+/** @settings and @recording must outlive @counter. */
+void opd_counter_init(struct opd_counter *counter,
+		      const struct op_settings *settings,
+		      struct opd_recording *recording);
+void opd_counter_release(struct opd_counter *counter);
+
+/** Count @sample: in a row, or else in the account that says why not. */
+void opd_count(struct opd_counter *counter, const struct opd_sample *sample);
+
+#endif

@@ -1,0 +1,31 @@
+/*
+ * Opening the very file that a process mapped. Its path may by now lead to
+ * another file, a FIFO or a device, or belong to another mount namespace, so
+ * each candidate is identified before it is opened for reading.
+ */
+#ifndef OPD_MAPPED_FILE_H
+#define OPD_MAPPED_FILE_H
+
+#include "libop/compiler.h"
+
+#include <sys/stat.h>
+
+/** A file as the kernel names it in a mapping. A table key. */
+struct opd_inode {
+	uint64_t device, number, generation;
+};
+
+/** Where a file is or was mapped. */
+struct opd_site {
+	uint32_t tid;
+	uint64_t start, end;
+};
+
+/** Open the file read-only and describe it in @status; else -1. */
+int opd_mapped_file_open(const char *path, const struct opd_inode *inode,
+			 const struct opd_site *site, struct stat *status);
+
+/** Open the regular file that @path leads to now, whichever it is; else -1. */
+int opd_untrusted_open(const char *path, struct stat *status);
+
+#endif

@@ -1,0 +1,247 @@
+#include "daemon/perf/channel.h"
+
+#include "daemon/machine.h"
+#include "libop/cleanup.h"
+#include "libop/clock.h"
+
+#include <inttypes.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#define KIB(n) ((uint64_t)(n) << 10)
+#define MIB(n) ((uint64_t)(n) << 20)
+
+/* A ring holds a tenth of a second, within these bounds. */
+#define RINGS_PER_SECOND 10
+#define SMALLEST_USUAL_RING KIB(128)
+#define LARGEST_USUAL_RING MIB(16)
+#define USUAL_TOTAL MIB(512)
+#define LARGEST_RING MIB(1024)
+/* Assumed for an event that is sampled by count. */
+#define UNKNOWN_RATE 50000
+
+#define CHANGES_RING KIB(256)
+/* About one exec's worth: a wake-up for each record would slow the program. */
+#define CHANGES_WATERMARK 384
+
+struct plan {
+	const struct opd_attributes *attributes;
+	const struct op_settings *settings;
+	const opd_threads *threads;
+	uint32_t cpu_limit;
+	uint32_t max_chain;
+	unsigned halvings; /* to fit the limit on locked memory */
+};
+
+static uint64_t page_size(void)
+{
+	return (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+/* About the size of one sample's record. */
+static uint64_t record_size(const struct perf_event_attr *attr)
+{
+	return attr->sample_type & PERF_SAMPLE_CALLCHAIN
+		       ? 384 + attr->sample_stack_user
+		       : 40;
+}
+
+static uint64_t samples_per_second(const struct op_event *event)
+{
+	if (event->frequency)
+		return event->frequency;
+	return event->flags & OP_EVENT_TIMER ? OP_SECOND / event->count
+					     : UNKNOWN_RATE;
+}
+
+static uint64_t wanted_ring_size(const struct plan *plan, uint32_t event)
+{
+	const struct op_settings *settings = plan->settings;
+	const struct opd_attributes *attributes = plan->attributes;
+	uint64_t each = record_size(&attributes->samples[event]);
+	if (settings->cpu_buffer_size)
+		return each * settings->cpu_buffer_size;
+	if (settings->buffer_size)
+		return each * settings->buffer_size / plan->cpu_limit;
+	uint64_t size = each * samples_per_second(&attributes->events[event]) /
+			RINGS_PER_SECOND;
+	uint64_t share =
+		USUAL_TOTAL / plan->cpu_limit / attributes->event_count;
+	return OP_MAX(OP_MIN(size, OP_MIN(share, LARGEST_USUAL_RING)),
+		      SMALLEST_USUAL_RING);
+}
+
+static uint64_t smallest_ring_size(const struct plan *plan, uint32_t event)
+{
+	/* A change may hold a whole path. */
+	return event == OPD_CHANGES
+		       ? KIB(16)
+		       : 3 * record_size(&plan->attributes->samples[event]);
+}
+
+static uint64_t ring_size(const struct plan *plan, uint32_t event)
+{
+	bool changes = event == OPD_CHANGES;
+	uint64_t wanted = wanted_ring_size(plan, changes ? 0 : event);
+	/* Changes give way last, as losing them costs more than losing samples.
+	 */
+	wanted =
+		changes ? OP_MIN(OP_MAX(wanted, CHANGES_RING) >> plan->halvings,
+				 CHANGES_RING)
+			: wanted >> plan->halvings;
+	wanted = OP_MAX(wanted, smallest_ring_size(plan, event));
+	uint64_t size = page_size();
+	while (size < wanted && size < LARGEST_RING)
+		size *= 2;
+	return size;
+}
+
+static uint32_t watermark(const struct plan *plan, uint32_t event,
+			  uint64_t size)
+{
+	if (event == OPD_CHANGES)
+		return CHANGES_WATERMARK;
+	uint64_t room = record_size(&plan->attributes->samples[event]) *
+			plan->settings->buffer_watershed / plan->cpu_limit;
+	return room && room < size ? size - room : size / 4;
+}
+
+static int map_ring(struct opd_ring *ring, int fd, uint64_t size)
+{
+	void *memory = mmap(NULL, page_size() + size, PROT_READ | PROT_WRITE,
+			    MAP_SHARED, fd, 0);
+	if (memory == MAP_FAILED)
+		return -1;
+	*ring = (struct opd_ring){ .control = memory,
+				   .data = (const uint8_t *)memory +
+					   page_size(),
+				   .size = size };
+	return 0;
+}
+
+static void close_channel(struct opd_channel *channel)
+{
+	struct opd_ring *ring = &channel->stream.ring;
+	if (ring->control)
+		munmap(ring->control, page_size() + ring->size);
+	OP_EACH(fd, &channel->fds)
+		close(*fd);
+	op_array_free(&channel->fds);
+}
+
+void opd_channels_close(opd_channels *channels)
+{
+	OP_EACH(channel, channels)
+		close_channel(channel);
+	op_array_free(channels);
+}
+
+/* Sets err->code to ENOBUFS if a smaller ring might do. */
+static int open_channel(struct opd_channel *channel, const struct plan *plan,
+			uint32_t event, uint32_t cpu, struct op_error *err)
+{
+	const struct opd_attributes *attributes = plan->attributes;
+	bool changes = event == OPD_CHANGES;
+	struct perf_event_attr attr =
+		changes ? attributes->changes : attributes->samples[event];
+	uint64_t size = ring_size(plan, event);
+	attr.wakeup_watermark = watermark(plan, event, size);
+	channel->stream = (struct opd_stream){ .event = event,
+					       .cpu = cpu,
+					       .sample_type = attr.sample_type,
+					       .period = attr.sample_period,
+					       .max_chain = plan->max_chain };
+	OP_EACH(tid, plan->threads) {
+		OP_AUTO_CLOSE int fd = opd_perf_open(&attr, *tid, cpu);
+		if (fd < 0 && (errno == ENODEV || errno == ESRCH))
+			continue; /* an offline CPU, or a thread that has ended
+				   */
+		if (fd < 0) {
+			opd_perf_explain(
+				err, errno,
+				attributes->events[changes ? 0 : event].name,
+				*tid);
+			return -1;
+		}
+		if (!channel->fds.count &&
+		    map_ring(&channel->stream.ring, fd, size) < 0)
+			return op_fail(err,
+				       errno == EPERM || errno == ENOMEM
+					       ? ENOBUFS
+					       : errno,
+				       "cannot map a sample buffer");
+		if (channel->fds.count && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT,
+						channel->fds.items[0]) < 0)
+			return op_fail(err, errno,
+				       "cannot share a sample buffer");
+		if (!OP_RESERVE(&channel->fds, channel->fds.count + 1))
+			return op_out_of_memory(err);
+		channel->fds.items[channel->fds.count++] = op_take_fd(&fd);
+	}
+	return 0;
+}
+
+static int open_all(opd_channels *channels, const struct plan *plan,
+		    struct op_error *err)
+{
+	for (uint32_t cpu = 0; cpu < plan->cpu_limit; cpu++) {
+		for (uint32_t i = 0; i <= plan->attributes->event_count; i++) {
+			struct opd_channel *channel = OP_PUSH(channels);
+			if (!channel)
+				return op_out_of_memory(err);
+			if (open_channel(channel, plan, i ? i - 1 : OPD_CHANGES,
+					 cpu, err) < 0)
+				return -1;
+			channels->count -= !channel->fds.count;
+		}
+	}
+	return channels->count ? 0
+			       : op_reject(err, "the process ended before it "
+						"could be sampled");
+}
+
+int opd_channels_open(opd_channels *channels,
+		      const struct opd_attributes *attributes,
+		      const struct op_settings *settings,
+		      const opd_threads *threads, const struct op_log *log,
+		      struct op_error *err)
+{
+	struct plan plan = { attributes,
+			     settings,
+			     threads,
+			     opd_machine_cpu_limit(),
+			     (uint32_t)opd_perf_setting("max_stack",
+							PERF_MAX_STACK_DEPTH),
+			     0 };
+	uint64_t wanted = ring_size(&plan, 0);
+	while (open_all(channels, &plan, err) < 0) {
+		opd_channels_close(channels);
+		if (err->code != ENOBUFS)
+			return -1;
+		if (!(wanted >> ++plan.halvings))
+			return op_advise(err, "Raise the limit on locked "
+					      "memory (`ulimit -l`), "
+					      "or end your other recordings.");
+	}
+	uint64_t got = ring_size(&plan, 0);
+	/* Half of the usual size still leaves a wide margin. */
+	if (got < wanted / 2)
+		op_warn(log,
+			"the limit on locked memory allows sample buffers of "
+			"%" PRIu64 " KiB, not %" PRIu64
+			"; if samples are lost, raise `ulimit -l`",
+			got >> 10, wanted >> 10);
+	return 0;
+}
+
+uint64_t opd_channel_lost(const struct opd_channel *channel)
+{
+	uint64_t total = 0;
+	OP_EACH(fd, &channel->fds) {
+		uint64_t value_and_lost[2];
+		if (read(*fd, value_and_lost, sizeof(value_and_lost)) ==
+		    sizeof(value_and_lost))
+			total += value_and_lost[1];
+	}
+	return total;
+}

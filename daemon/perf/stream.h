@@ -1,0 +1,43 @@
+/*
+ * Streams of perf_events records, and their decoding. Each CPU has one stream
+ * of samples for each event, so a sample need not say where it is from, and
+ * one stream of changes: mappings, forks, execs and exits.
+ */
+#ifndef OPD_PERF_STREAM_H
+#define OPD_PERF_STREAM_H
+
+#include "daemon/counter.h"
+#include "daemon/perf/ring.h"
+
+/* In every sample; and, less the address, at the end of every change. */
+#define OPD_SAMPLE_FIELDS (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+#define OPD_CHANGE_FIELDS PERF_SAMPLE_TIME
+/* The event of a stream of changes. */
+#define OPD_CHANGES OP_NONE
+
+struct opd_stream {
+	struct opd_ring ring;
+	uint32_t event, cpu;
+	uint64_t sample_type; /* as in the event's attributes */
+	uint64_t period;      /* unless each sample has its own */
+	uint32_t max_chain;   /* the kernel cuts its chains to this */
+	uint64_t throttled_since;
+	bool crowded; /* it was found nearly full, so records may be lost */
+	/* Lost records: as the ring has reported them, and as accounted for. */
+	uint64_t lost_reported, lost_counted;
+};
+
+/** When @record was made; 0 if it need not wait for its turn. */
+uint64_t opd_record_time(const struct opd_stream *stream,
+			 const struct opd_record *record);
+
+/** Count a sample, or apply any other record. */
+void opd_record_apply(struct opd_stream *stream,
+		      const struct opd_record *record,
+		      struct opd_counter *counter);
+
+/** Account for the losses of @stream, which are @total so far. */
+void opd_stream_note_lost(struct opd_stream *stream, uint64_t total,
+			  struct opd_counter *counter);
+
+#endif

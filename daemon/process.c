@@ -1,0 +1,267 @@
+#include "daemon/process.h"
+
+#include "daemon/procfs.h"
+#include "libop/cleanup.h"
+
+#include <signal.h>
+
+#define DELETED_SUFFIX " (deleted)"
+
+/* Samples arrive after the exit record, up to when the process is reaped. */
+enum life {
+	LIVING,
+	EXITING,
+	REAPED,
+};
+
+void opd_processes_init(struct opd_processes *processes)
+{
+	processes->table = OP_TABLE(struct opd_process, uint32_t);
+	opd_binaries_init(&processes->binaries);
+}
+
+/* Point @slot at @binary, which may be NULL, and keep the references right. */
+static void assign(struct opd_binary **slot, struct opd_binary *binary)
+{
+	if (binary)
+		binary->references++;
+	if (*slot)
+		(*slot)->references--;
+	*slot = binary;
+}
+
+static void unmap_all(struct opd_process *process)
+{
+	OP_EACH(mapping, &process->mappings)
+		mapping->binary->references--;
+	op_array_free(&process->mappings);
+	assign(&process->anonymous, NULL);
+}
+
+static void reset(struct opd_process *process)
+{
+	unmap_all(process);
+	assign(&process->app, NULL);
+	*process = (struct opd_process){ .pid = process->pid };
+}
+
+void opd_processes_forget(struct opd_processes *processes)
+{
+	OP_TABLE_EACH(struct opd_process, process, &processes->table)
+		reset(process);
+	op_table_clear(&processes->table);
+}
+
+void opd_processes_release(struct opd_processes *processes)
+{
+	opd_processes_forget(processes);
+	op_table_free(&processes->table);
+	opd_binaries_release(&processes->binaries);
+}
+
+/* Put @added in place of whatever it covers; the kernel reports no unmaps. */
+static void insert(struct opd_process *process, struct opd_mapping added)
+{
+	if (!OP_RESERVE(&process->mappings, process->mappings.count + 2)) {
+		unmap_all(process);
+		return;
+	}
+	struct opd_mapping *items = process->mappings.items;
+	size_t count = process->mappings.count;
+	const struct opd_mapping *floor =
+		OP_FIND_FLOOR(&process->mappings, added.start);
+	size_t first =
+		floor ? (size_t)(floor - items) + (floor->end <= added.start)
+		      : 0;
+	size_t after = first;
+	while (after < count && items[after].start < added.end)
+		after++;
+
+	struct opd_mapping pieces[3];
+	size_t piece_count = 0;
+	if (first < after && items[first].start < added.start) {
+		pieces[piece_count] = items[first];
+		pieces[piece_count++].end = added.start;
+	}
+	pieces[piece_count++] = added;
+	if (first < after && items[after - 1].end > added.end) {
+		struct opd_mapping rest = items[after - 1];
+		rest.offset += added.end - rest.start;
+		rest.start = added.end;
+		pieces[piece_count++] = rest;
+	}
+	for (size_t i = 0; i < piece_count; i++)
+		pieces[i].binary->references++;
+	for (size_t i = first; i < after; i++)
+		items[i].binary->references--;
+	memmove(items + first + piece_count, items + after,
+		(count - after) * sizeof(*items));
+	memcpy(items + first, pieces, piece_count * sizeof(*items));
+	process->mappings.count = count - (after - first) + piece_count;
+}
+
+/* Shared and huge anonymous memory has names like a file's. */
+static bool names_a_file(const char *name)
+{
+	return name[0] == '/' && name[1] != '/' &&
+	       !op_starts_with(name, "/dev/zero") &&
+	       !op_starts_with(name, "/anon_hugepage") &&
+	       !op_starts_with(name, "/SYSV");
+}
+
+static struct opd_binary *file_of(struct opd_processes *processes,
+				  const struct opd_mapping_record *record)
+{
+	OP_AUTO_FREE char *path = strdup(record->name);
+	if (!path)
+		return NULL;
+	if (op_ends_with(path, DELETED_SUFFIX))
+		path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
+	return opd_binaries_file(&processes->binaries, path, &record->inode,
+				 &record->site, record->time);
+}
+
+static struct opd_binary *anonymous_of(struct opd_processes *processes,
+				       struct opd_process *process)
+{
+	if (!process->anonymous)
+		assign(&process->anonymous,
+		       opd_binaries_anonymous(&processes->binaries,
+					      process->pid));
+	return process->anonymous;
+}
+
+static void apply_mapping(struct opd_processes *processes,
+			  struct opd_process *process,
+			  const struct opd_mapping_record *record, bool is_app)
+{
+	struct opd_mapping mapping = { record->site.start, record->site.end,
+				       record->offset, NULL };
+	if (mapping.start >= mapping.end)
+		return;
+	if (names_a_file(record->name)) {
+		mapping.binary = file_of(processes, record);
+		if (is_app) {
+			assign(&process->app, mapping.binary);
+			process->awaits_app = false;
+		}
+	} else if (strcmp(record->name, "[vdso]") == 0) {
+		mapping.binary =
+			opd_binaries_vdso(&processes->binaries, &record->site);
+		mapping.offset = 0;
+	} else {
+		mapping.binary = anonymous_of(processes, process);
+		mapping.offset = mapping.start;
+	}
+	if (mapping.binary)
+		insert(process, mapping);
+	else
+		unmap_all(process);
+}
+
+struct scan {
+	struct opd_processes *processes;
+	struct opd_process *process;
+};
+
+static void apply_scanned(void *context,
+			  const struct opd_mapping_record *record,
+			  bool is_program)
+{
+	const struct scan *scan = context;
+	apply_mapping(scan->processes, scan->process, record,
+		      is_program || !scan->process->app);
+}
+
+struct opd_process *opd_processes_get(struct opd_processes *processes,
+				      uint32_t pid)
+{
+	struct opd_process *process = op_table_find(&processes->table, &pid);
+	/* Idle, reaped, or outside our PID namespace: not one process. */
+	if (process || (pid_t)pid <= 0)
+		return process;
+	struct scan scan = { processes, op_table_get(&processes->table, &pid) };
+	if (!scan.process)
+		return NULL;
+	if (!opd_procfs_read_mappings(pid, apply_scanned, &scan))
+		scan.process->life = EXITING;
+	return scan.process;
+}
+
+void opd_processes_fork(struct opd_processes *processes, uint32_t parent,
+			uint32_t child)
+{
+	if (parent == child || !child)
+		return;
+	opd_processes_get(processes, parent);
+	struct opd_process *to = op_table_get(&processes->table, &child);
+	const struct opd_process *from =
+		op_table_find(&processes->table, &parent);
+	if (to)
+		reset(to);
+	if (!to || !from)
+		return;
+	assign(&to->app, from->app);
+	if (!OP_RESERVE(&to->mappings, from->mappings.count))
+		return;
+	OP_EACH(mapping, &from->mappings) {
+		struct opd_mapping copy = *mapping;
+		if (copy.binary == from->anonymous)
+			copy.binary = anonymous_of(processes, to);
+		if (!copy.binary)
+			continue;
+		copy.binary->references++;
+		to->mappings.items[to->mappings.count++] = copy;
+	}
+}
+
+void opd_processes_exec(struct opd_processes *processes, uint32_t pid)
+{
+	struct opd_process *process =
+		pid ? op_table_get(&processes->table, &pid) : NULL;
+	if (!process)
+		return;
+	unmap_all(process);
+	/* The kernel maps the program first; until then the old one stands. */
+	process->awaits_app = process->in_exec = true;
+}
+
+void opd_processes_map(struct opd_processes *processes,
+		       const struct opd_mapping_record *record)
+{
+	struct opd_process *process = opd_processes_get(processes, record->pid);
+	if (process)
+		apply_mapping(processes, process, record, process->awaits_app);
+}
+
+void opd_processes_exit(struct opd_processes *processes, uint32_t pid)
+{
+	struct opd_process *process = op_table_find(&processes->table, &pid);
+	if (process && process->life == LIVING)
+		process->life = EXITING;
+	processes->exits++;
+}
+
+void opd_processes_read_all(struct opd_processes *processes)
+{
+	OP_AUTO_ARRAY opd_ids pids = { 0 };
+	struct op_error ignored; /* each is read at its first sample instead */
+	if (opd_procfs_list_processes(&pids, &ignored) == 0)
+		OP_EACH(pid, &pids)
+			opd_processes_get(processes, *pid);
+}
+
+void opd_processes_sweep(struct opd_processes *processes)
+{
+	processes->exits = 0;
+	for (uint32_t i = processes->table.count; i--;) {
+		struct opd_process *process = op_table_at(&processes->table, i);
+		if (process->life == REAPED) {
+			reset(process);
+			op_table_remove(&processes->table, i);
+		} else if (process->life == EXITING &&
+			   kill((pid_t)process->pid, 0) < 0 && errno == ESRCH) {
+			process->life = REAPED;
+		}
+	}
+}

@@ -1,0 +1,82 @@
+/*
+ * Which code lies where in each process. The source applies forks, execs and
+ * mappings here in the order of their times, between the samples. When memory
+ * runs out a mapping is forgotten, and its samples count as having none.
+ */
+#ifndef OPD_PROCESS_H
+#define OPD_PROCESS_H
+
+#include "daemon/binary.h"
+
+struct opd_mapping {
+	uint64_t start, end;
+	uint64_t offset; /* in the image, of `start` */
+	struct opd_binary *binary;
+};
+
+struct opd_process {
+	uint32_t pid;
+	OP_ARRAY(struct opd_mapping) mappings; /* sorted, not overlapping */
+	struct opd_binary *app; /* its program; NULL for a kernel thread */
+	/** It has not been seen back in user code since its last exec. */
+	bool in_exec;
+
+	/* Private. */
+	struct opd_binary *anonymous;
+	bool awaits_app;
+	uint8_t life; /* how far it is on its way out */
+};
+
+struct opd_processes {
+	struct op_table table;
+	struct opd_binaries binaries;
+	size_t exits; /* since the last sweep */
+};
+
+/** An executable mapping, as the kernel describes it. */
+struct opd_mapping_record {
+	uint32_t pid;
+	struct opd_site site;
+	uint64_t offset;
+	struct opd_inode inode;
+	const char *name;
+	uint64_t time; /* as for opd_binaries_file() */
+};
+
+void opd_processes_init(struct opd_processes *processes);
+void opd_processes_release(struct opd_processes *processes);
+
+/**
+ * The process @pid, read from /proc if it is new; NULL if it has no PID here.
+ * Valid until the next call of any function here.
+ */
+struct opd_process *opd_processes_get(struct opd_processes *processes,
+				      uint32_t pid);
+
+static inline const struct opd_mapping *
+opd_process_mapping(const struct opd_process *process, uint64_t address)
+{
+	const struct opd_mapping *mapping =
+		OP_FIND_FLOOR(&process->mappings, address);
+	return mapping && address < mapping->end ? mapping : NULL;
+}
+
+void opd_processes_fork(struct opd_processes *processes, uint32_t parent,
+			uint32_t child);
+void opd_processes_exec(struct opd_processes *processes, uint32_t pid);
+void opd_processes_map(struct opd_processes *processes,
+		       const struct opd_mapping_record *record);
+
+/** The main thread of @pid ended. Its other threads may go on. */
+void opd_processes_exit(struct opd_processes *processes, uint32_t pid);
+
+/** Read every running process, before any of them can change or end. */
+void opd_processes_read_all(struct opd_processes *processes);
+
+/** Trust nothing that is known: each process is read again when it is met. */
+void opd_processes_forget(struct opd_processes *processes);
+
+/** Free the processes that are gone. Drain the rings between two sweeps. */
+void opd_processes_sweep(struct opd_processes *processes);
+
+#endif

@@ -1,0 +1,37 @@
+/* Picks the architectures that this host's processes can have. */
+#include "daemon/unwind/walk.h"
+
+#if defined(__x86_64__) || defined(__i386__)
+#define WIDE (&opd_x86_64)
+#define NARROW (&opd_i386)
+#elif defined(__aarch64__)
+#define WIDE (&opd_aarch64)
+#define NARROW NULL
+#else
+#define WIDE NULL
+#define NARROW NULL
+#endif
+
+static const struct opd_architecture *architecture_of(bool wide)
+{
+	static const struct opd_architecture *const both[] = { NARROW, WIDE };
+	return both[wide];
+}
+
+uint64_t opd_unwind_register_mask(void)
+{
+	/* A 32-bit build may have a 32-bit kernel, which has no others. */
+	const struct opd_architecture *arch =
+		architecture_of(sizeof(void *) == 8);
+	return arch ? opd_walk_register_mask(arch) : 0;
+}
+
+enum op_account opd_unwind(const struct opd_user_state *state,
+			   const struct opd_address_space *space,
+			   struct opd_frames *frames)
+{
+	const struct opd_architecture *arch = architecture_of(state->wide);
+	if (!arch)
+		return OP_ACCOUNT_STACK_NO_RULE;
+	return opd_walk(arch, opd_unwind_register_mask(), state, space, frames);
+}

@@ -359,7 +359,6 @@ int op_daemonrc_save(op_fields changed, const struct op_settings *settings,
 	if (!directory || !path)
 		return op_out_of_memory(err);
 	if (edit_file(directory, path, changed, settings, err) < 0)
-		return op_reject(err, "the settings were not saved in %s: %s",
-				 path, err->message);
+		return op_wrap(err, "the settings were not saved in %s", path);
 	return 0;
 }

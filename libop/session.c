@@ -212,7 +212,7 @@ int op_session_sweep(const struct op_session *session, struct op_error *err)
 	OP_EACH(name, &names)
 		if (op_starts_with(*name, DISCARDED) &&
 		    op_remove_tree(samples, *name, err) < 0)
-			return op_reject(err, "%s/" OP_SAMPLES "/%s: %s",
-					 session->path, *name, err->message);
+			return op_wrap(err, "%s/" OP_SAMPLES "/%s",
+				       session->path, *name);
 	return 0;
 }

@@ -142,10 +142,7 @@ int op_session_open(struct op_session *session, unsigned flags,
 	    (!(flags & OP_SESSION_EXCLUSIVE) ||
 	     check_exclusive(session->dir, err) == 0))
 		return 0;
-	int code = err->code;
-	op_error_set(err, 0, "session directory %s: %s", session->path,
-		     err->message);
-	err->code = code;
+	op_error_prefix(err, "session directory %s", session->path);
 	return advise_other_directory(err);
 }
 

@@ -1,0 +1,11 @@
+noinst_LIBRARIES += daemon/libcontrol.a
+daemon_libcontrol_a_SOURCES = \
+	daemon/control.c daemon/control.h \
+	daemon/journal.c daemon/journal.h \
+	daemon/recorder.c daemon/recorder.h \
+	daemon/service.c daemon/service.h \
+	daemon/status.c daemon/status.h
+RECORDER_LIBS = daemon/libcontrol.a daemon/libcollector.a libop/libop.a
+
+bin_PROGRAMS += daemon/oprofiled
+daemon_oprofiled_LDADD = $(RECORDER_LIBS)

@@ -1,0 +1,37 @@
+/* A command that is forked first and executed once its events are ready. */
+#ifndef OP_UTILS_CHILD_H
+#define OP_UTILS_CHILD_H
+
+#include "libop/error.h"
+
+#include <signal.h>
+
+struct child {
+	const char *name;
+	pid_t pid;  /* 0 before the fork and after the end */
+	int gate;   /* open until the release */
+	int status; /* after the end, as a shell would give it */
+};
+
+#define NO_CHILD           \
+	{                  \
+		.gate = -1 \
+	}
+
+/**
+ * Fork a process for @argv. Do it before changing limits or the directory:
+ * the command is to start as this process did, with the signal mask @mask.
+ */
+OP_MUST_CHECK int child_fork(struct child *child, char **argv,
+			     const sigset_t *mask, struct op_error *err);
+
+/** Return once it has executed. If it cannot, its status is 126 or 127. */
+OP_MUST_CHECK int child_release(struct child *child, struct op_error *err);
+
+/** Whether it has ended, after waiting for that if @block. */
+bool child_reap(struct child *child, bool block);
+
+/** End a child that was never released; any other is left to run. */
+void child_cancel(struct child *child);
+
+#endif

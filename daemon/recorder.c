@@ -50,6 +50,13 @@ int opd_recorder_begin(struct opd_recorder *recorder, struct op_error *err)
 	return 0;
 }
 
+int opd_recorder_flush(struct opd_recorder *recorder, struct op_error *err)
+{
+	if (opd_collector_flush(recorder->collector, err) < 0)
+		return locate(recorder, err);
+	return 0;
+}
+
 int opd_recorder_finish(struct opd_recorder *recorder, struct op_error *err)
 {
 	if (opd_collector_enable(recorder->collector, false, err) < 0)

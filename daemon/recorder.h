@@ -31,6 +31,10 @@ OP_MUST_CHECK int opd_recorder_open(struct opd_recorder *recorder,
 OP_MUST_CHECK int opd_recorder_begin(struct opd_recorder *recorder,
 				     struct op_error *err);
 
+/** Return once every sample taken so far is durable. */
+OP_MUST_CHECK int opd_recorder_flush(struct opd_recorder *recorder,
+				     struct op_error *err);
+
 /** Stop sampling, save everything, and log the totals. */
 OP_MUST_CHECK int opd_recorder_finish(struct opd_recorder *recorder,
 				      struct op_error *err);

@@ -131,16 +131,15 @@ static int carry_out(struct opd_service *service,
 		     const struct opd_request *request, FILE *out,
 		     struct op_error *err)
 {
-	struct opd_collector *collector = service->recorder.collector;
 	switch (request->verb) {
 	case OPD_START:
 		return set_sampling(service, true, err);
 	case OPD_STOP:
 		if (set_sampling(service, false, err) < 0)
 			return -1;
-		return opd_collector_flush(collector, err);
+		return opd_recorder_flush(&service->recorder, err);
 	case OPD_DUMP:
-		return opd_collector_flush(collector, err);
+		return opd_recorder_flush(&service->recorder, err);
 	case OPD_RESET:
 		return replace_session(service, NULL, out, err);
 	case OPD_SAVE:
@@ -201,7 +200,7 @@ static bool handle_signal(struct opd_service *service)
 	if (info.ssi_signo != SIGHUP)
 		return false;
 	struct op_error err;
-	if (opd_collector_flush(recorder->collector, &err) < 0)
+	if (opd_recorder_flush(recorder, &err) < 0)
 		op_warn(&recorder->journal.log, "%s", err.message);
 	return true;
 }

@@ -28,7 +28,7 @@ static const struct op_option options[] = {
 	[PID] = { "pid", 'p', .value = "PID",
 		  "record a running process until it ends" },
 	[SYSTEM_WIDE] = { "system-wide", 's',
-			  .help = "record all processes, until Ctrl-C or "
+			  .help = "record everything, until Ctrl-C or "
 				  "COMMAND's end" },
 	[APPEND] = { "append", 'a',
 		     .help = "add to the last recording; do not set it aside" },
@@ -145,7 +145,7 @@ static bool interrupt_command(struct run *run,
 	else if (!from_keyboard)
 		kill(run->child.pid, number);
 	struct op_error err;
-	if (opd_collector_flush(run->recorder.collector, &err) < 0)
+	if (opd_recorder_flush(&run->recorder, &err) < 0)
 		op_warn(&run->recorder.journal.log, "%s", err.message);
 	return false;
 }

@@ -120,7 +120,9 @@ test_reset_and_save_while_running() {
 	./three 100
 	expect_error 'already exists' opcontrol --save='first try'
 	expect_error 'cannot name a session' opcontrol --save=../out
-	opcontrol --dump
+	opcontrol --shutdown
+	# The daemon's stderr, where a sanitizer would write, is its log.
+	expect_no_match '^==|runtime error' oprofile_data/samples/oprofiled.log
 	expect_equal "$(list oprofile_data/samples)" "current first try oprofiled.log"
 	expect_not_sampled one 'session:current,first try'
 	expect_sampled two 'session:first try'
@@ -290,6 +292,27 @@ test_the_daemon_saves_its_samples_when_ended() {
 		wait_until has_ended "$pid"
 		expect_sampled $how
 	done
+}
+
+test_a_full_disk_is_reported_and_survived() {
+	need_daemon
+	build spin one two
+	mkdir oprofile_data
+	mount -t tmpfs -o size=1m,mode=700 none oprofile_data ||
+		skip "cannot mount a tmpfs"
+	at_exit umount --lazy "$PWD/oprofile_data"
+	at_exit opcontrol --shutdown
+	opcontrol --start --flush-interval=100
+	./one 100
+	opcontrol --dump
+	cat /dev/zero >oprofile_data/filler || true
+	./two 100
+	expect_error 'oprofile_data/samples: .*No space left' opcontrol --dump
+	expect_state running
+	expect_sampled one
+	rm oprofile_data/filler
+	expect_clean opcontrol --dump
+	expect_sampled two
 }
 
 test_silent_clients_stall_nothing() {

@@ -44,8 +44,11 @@ test_rotates_or_appends() {
 	operf ./one 100
 	operf ./two 100
 	operf --lazy-conversion ./three 100
-	mkdir -p oprofile_data
+	expect_status 127 operf --append --events=page-faults ./absent
 	operf --append --session-dir="$PWD/oprofile_data" ./four 100
+	need_command opreport
+	expect_clean opreport --session-dir=oprofile_data
+	expect_no_match page-faults stdout
 	expect_equal "$(list oprofile_data/samples)" "current operf.log previous"
 	expect_sampled two session:previous
 	expect_sampled three

@@ -77,6 +77,15 @@ static inline void *op_find_floor(const void *items, size_t count, size_t size,
 							    : NULL;
 }
 
+/** How many of the ascending @values are below @key. */
+static inline size_t op_count_below(const uint64_t *values, size_t count,
+				    uint64_t key)
+{
+	const uint64_t *last =
+		key ? op_find_floor(values, count, sizeof(key), key - 1) : NULL;
+	return last ? (size_t)(last - values) + 1 : 0;
+}
+
 #define OP_FIND_FLOOR(array, key)                   \
 	((__typeof__((array)->items))op_find_floor( \
 		(array)->items, (array)->count, sizeof(*(array)->items), key))

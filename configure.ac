@@ -32,6 +32,7 @@ AS_IF([test "$enable_collector_only" != yes], [
 	AC_CHECK_HEADER([bfd.h], [], [OP_MISSING([libbfd], [binutils-dev])])
 	AC_CHECK_HEADER([libiberty/demangle.h], [],
 		[OP_MISSING([libiberty], [libiberty-dev])])
+	AC_CHECK_HEADER([dwarf.h], [], [OP_MISSING([dwarf.h], [libdw-dev])])
 	AC_CHECK_HEADER([libdeflate.h], [],
 		[OP_MISSING([libdeflate], [libdeflate-dev])])
 	AC_CHECK_HEADER([popt.h], [], [OP_MISSING([popt], [libpopt-dev])])

@@ -28,27 +28,31 @@ static bool find_saved(struct pp_lookup *lookup, const struct pp_image *image)
 	return true;
 }
 
-static struct pp_symbol_table table_of(const struct op_elf *elf, uint32_t type)
-{
-	return (struct pp_symbol_table){ elf, pp_section_of_type(elf, type) };
-}
-
 static bool find_in_files(struct pp_lookup *lookup, const struct op_elf *debug)
 {
-	struct pp_symbol_table exports = table_of(lookup->binary, SHT_DYNSYM);
-	struct pp_symbol_table all = table_of(lookup->binary, SHT_SYMTAB);
-	struct pp_symbol_table separate = table_of(debug, SHT_SYMTAB);
+	struct pp_symbol_table exports =
+		pp_table_of(lookup->binary, SHT_DYNSYM);
+	struct pp_symbol_table all = pp_table_of(lookup->binary, SHT_SYMTAB);
+	struct pp_symbol_table separate = pp_table_of(debug, SHT_SYMTAB);
 	if (separate.section &&
 	    (!all.section || separate.section->size > all.section->size))
 		all = separate;
-	return pp_find_sized(lookup, all) && pp_find_sized(lookup, exports);
+	if (lookup->image->kind == OP_IMAGE_FILE &&
+	    !pp_find_plt_entries(lookup, all.section ? all : exports))
+		return false;
+	if (!pp_find_sized(lookup, all) || !pp_find_sized(lookup, exports))
+		return false;
+	if (lookup->image->kind == OP_IMAGE_VDSO &&
+	    !pp_find_jump_targets(lookup, exports))
+		return false;
+	return pp_find_labels(lookup, all);
 }
 
-static void put_function(const struct pp_lookup *lookup,
-			 const struct pp_function *function,
+static void put_function(const struct pp_lookup *lookup, uint32_t index,
 			 enum pp_demangling style, struct op_buffer *reply)
 {
-	const char *name = pp_function_name(lookup, function);
+	const struct pp_function *function = &lookup->functions.items[index];
+	const char *name = pp_function_name(lookup, index);
 	op_put_uleb(reply, function->offset);
 	op_put_uleb(reply, function->size);
 	op_put_string(reply, name);
@@ -60,9 +64,8 @@ static void put_reply(const struct pp_target *target,
 		      const struct pp_lookup *lookup, struct op_buffer *reply)
 {
 	op_put_uleb(reply, lookup->functions.count);
-	OP_EACH(function, &lookup->functions)
-		put_function(lookup, function, target->request->demangling,
-			     reply);
+	for (uint32_t i = 0; i < lookup->functions.count; i++)
+		put_function(lookup, i, target->request->demangling, reply);
 	for (size_t i = 0; i < lookup->count; i++) {
 		uint64_t offset = lookup->offsets[i], address;
 		if (!lookup->binary ||

@@ -5,20 +5,35 @@ libpp_libpp_a_SOURCES += \
 	libpp/symbols/candidates.h \
 	libpp/symbols/demangle.c \
 	libpp/symbols/demangle.h \
-	libpp/symbols/dwarf.c \
-	libpp/symbols/dwarf.h \
+	libpp/symbols/dwarf/excerpt.c \
+	libpp/symbols/dwarf/excerpt.h \
+	libpp/symbols/dwarf/frames.c \
+	libpp/symbols/dwarf/frames.h \
+	libpp/symbols/dwarf/rows.c \
+	libpp/symbols/dwarf/rows.h \
+	libpp/symbols/dwarf/sections.c \
+	libpp/symbols/dwarf/sections.h \
+	libpp/symbols/dwarf/units.c \
+	libpp/symbols/dwarf/units.h \
 	libpp/symbols/functions.c \
+	libpp/symbols/labels.c \
 	libpp/symbols/locate.c \
 	libpp/symbols/locate.h \
 	libpp/symbols/lookup.c \
 	libpp/symbols/lookup.h \
+	libpp/symbols/plt.c \
 	libpp/symbols/resolve.c \
 	libpp/symbols/resolve.h \
 	libpp/symbols/shorten.c \
 	libpp/symbols/sized.c \
 	libpp/symbols/sources.c \
+	libpp/symbols/stream.c \
+	libpp/symbols/stream.h \
+	libpp/symbols/stubs.c \
+	libpp/symbols/stubs.h \
 	libpp/symbols/symtab.c \
 	libpp/symbols/symtab.h \
 	libpp/symbols/target.h \
+	libpp/symbols/vdso.c \
 	libpp/symbols/workers.c \
 	libpp/symbols/workers.h

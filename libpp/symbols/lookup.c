@@ -8,6 +8,7 @@ bool pp_lookup_start(struct pp_lookup *lookup)
 	for (size_t i = 0; i < lookup->count; i++)
 		lookup->owners[i] = OP_NONE;
 	lookup->unnamed = lookup->count;
+	lookup->unwind.elf = lookup->binary;
 	return true;
 }
 
@@ -16,6 +17,7 @@ void pp_lookup_free(struct pp_lookup *lookup)
 	free(lookup->owners);
 	op_array_free(&lookup->functions);
 	op_buffer_free(&lookup->names);
+	op_eh_frame_close(&lookup->unwind);
 }
 
 uint32_t pp_lookup_add(struct pp_lookup *lookup, uint64_t offset, uint64_t size,
@@ -41,5 +43,19 @@ bool pp_lookup_claim(struct pp_lookup *lookup, uint64_t offset, uint64_t size,
 			lookup->unnamed--;
 		}
 	}
+	return true;
+}
+
+bool pp_unwind_range(struct pp_lookup *lookup, uint64_t offset,
+		     struct pp_function *range)
+{
+	uint64_t address;
+	struct op_fde fde;
+	if (!pp_address_of(lookup->image, lookup->binary, offset, &address) ||
+	    op_eh_frame_find(&lookup->unwind, address, &fde) != OP_FDE_FOUND ||
+	    address - fde.start > offset)
+		return false;
+	*range = (struct pp_function){ .offset = offset - (address - fde.start),
+				       .size = fde.end - fde.start };
 	return true;
 }

@@ -7,6 +7,7 @@
 #ifndef PP_LOOKUP_H
 #define PP_LOOKUP_H
 
+#include "libop/eh_frame.h"
 #include "libpp/symbols/binary.h"
 
 struct pp_function {
@@ -16,7 +17,7 @@ struct pp_function {
 
 struct pp_lookup {
 	const struct op_image *image;
-	const struct op_elf *binary;
+	struct op_elf *binary;	 /* NULL if there is no file */
 	const uint64_t *offsets; /* ascending */
 	size_t count;
 
@@ -24,6 +25,7 @@ struct pp_lookup {
 	size_t unnamed;	  /* offsets that have none */
 	OP_ARRAY(struct pp_function) functions;
 	struct op_buffer names;
+	struct op_eh_frame unwind;
 };
 
 #define PP_AUTO_LOOKUP OP_AUTO(pp_lookup_free)
@@ -45,24 +47,31 @@ OP_MUST_CHECK bool pp_lookup_claim(struct pp_lookup *lookup, uint64_t offset,
 static inline size_t pp_lookup_seek(const struct pp_lookup *lookup,
 				    uint64_t offset)
 {
-	const uint64_t *below =
-		offset ? op_find_floor(lookup->offsets, lookup->count,
-				       sizeof(offset), offset - 1)
-		       : NULL;
-	return below ? (size_t)(below - lookup->offsets) + 1 : 0;
+	return op_count_below(lookup->offsets, lookup->count, offset);
 }
 
 static inline const char *pp_function_name(const struct pp_lookup *lookup,
-					   const struct pp_function *function)
+					   uint32_t function)
 {
-	return (const char *)lookup->names.bytes + function->name;
+	return (const char *)lookup->names.bytes +
+	       lookup->functions.items[function].name;
 }
+
+/** The range of the unwind entry that holds @offset, if there is one. */
+OP_MUST_CHECK bool pp_unwind_range(struct pp_lookup *lookup, uint64_t offset,
+				   struct pp_function *range);
 
 /** A symbol table of the binary or of its debug file. */
 struct pp_symbol_table {
 	const struct op_elf *elf;
 	const struct op_elf_section *section; /* NULL for an empty table */
 };
+
+static inline struct pp_symbol_table pp_table_of(const struct op_elf *elf,
+						 uint32_t type)
+{
+	return (struct pp_symbol_table){ elf, pp_section_of_type(elf, type) };
+}
 
 /** Functions with a size; of nested ones, the innermost. */
 OP_MUST_CHECK bool pp_find_sized(struct pp_lookup *lookup,

@@ -18,11 +18,6 @@ static int compare_ranges(const void *a, const void *b)
 		       : OP_COMPARE(right->size, left->size);
 }
 
-static bool holds(const struct pp_code_symbol *symbol, uint64_t offset)
-{
-	return offset - symbol->offset < symbol->size;
-}
-
 static bool gather(const struct pp_lookup *lookup, struct pp_symbol_table table,
 		   bool indirect_only, pp_code_symbols *wanted)
 {
@@ -34,7 +29,7 @@ static bool gather(const struct pp_lookup *lookup, struct pp_symbol_table table,
 				continue;
 			size_t first = pp_lookup_seek(lookup, symbol->offset);
 			if (first < lookup->count &&
-			    holds(symbol, lookup->offsets[first]) &&
+			    pp_symbol_holds(symbol, lookup->offsets[first]) &&
 			    !OP_APPEND(wanted, *symbol))
 				return false;
 		}
@@ -65,12 +60,13 @@ static bool name_range(struct pp_lookup *lookup, struct pp_symbol_table table,
 	return range->function != OP_NONE;
 }
 
-static bool sweep(struct pp_lookup *lookup, struct pp_symbol_table table,
-		  const pp_code_symbols *symbols)
+bool pp_find_among(struct pp_lookup *lookup, struct pp_symbol_table table,
+		   pp_code_symbols *symbols)
 {
 	OP_AUTO_ARRAY OP_ARRAY(struct open_range) open = { 0 };
 	OP_AUTO_BUFFER struct op_buffer storage = { 0 };
 	size_t next = 0;
+	OP_SORT(symbols, compare_ranges);
 	for (size_t i = 0; i < lookup->count; i++) {
 		uint64_t offset = lookup->offsets[i];
 		while (next < symbols->count &&
@@ -78,7 +74,8 @@ static bool sweep(struct pp_lookup *lookup, struct pp_symbol_table table,
 			if (!OP_APPEND(&open, take_aliases(symbols, &next)))
 				return false;
 		while (open.count &&
-		       !holds(open.items[open.count - 1].aliases, offset))
+		       !pp_symbol_holds(open.items[open.count - 1].aliases,
+					offset))
 			open.count--;
 		if (!open.count || lookup->owners[i] != OP_NONE)
 			continue;
@@ -96,12 +93,9 @@ static bool find(struct pp_lookup *lookup, struct pp_symbol_table table,
 		 bool indirect_only)
 {
 	OP_AUTO_ARRAY pp_code_symbols symbols = { 0 };
-	if (!lookup->unnamed)
-		return true;
-	if (!gather(lookup, table, indirect_only, &symbols))
-		return false;
-	OP_SORT(&symbols, compare_ranges);
-	return sweep(lookup, table, &symbols);
+	return !lookup->unnamed ||
+	       (gather(lookup, table, indirect_only, &symbols) &&
+		pp_find_among(lookup, table, &symbols));
 }
 
 bool pp_find_sized(struct pp_lookup *lookup, struct pp_symbol_table table)

@@ -7,12 +7,16 @@
 #include "libop/cleanup.h"
 #include "libpp/symbols/binary.h"
 #include "libpp/symbols/demangle.h"
-#include "libpp/symbols/dwarf.h"
+#include "libpp/symbols/dwarf/frames.h"
 #include "libpp/symbols/target.h"
 #include "libpp/symbols/workers.h"
 
 /* Bytes of DWARF entries below which another worker would not pay. */
-#define MIN_SHARE_SIZE (UINT64_C(2) << 20)
+#define MIN_SHARE_SIZE (UINT64_C(4) << 20)
+/* Each share holds the strings, and all that is compressed, in memory. */
+#define MAX_SHARES 4
+/* One call into libbfd may have to read all entries; allow it this rate. */
+#define BYTES_PER_SECOND (UINT64_C(1) << 20)
 
 /* What is asked of one target, and the answers. */
 struct inquiry {
@@ -150,7 +154,8 @@ static bool take_reply(const struct inquiry *inquiry, struct op_cursor in,
 	while (op_cursor_left(&reader.in) && !reader.out_of_memory) {
 		uint64_t index = op_read_uleb(&reader.in);
 		struct pp_place answer = take_frames(&reader);
-		if (index < inquiry->addresses.count)
+		if (index < inquiry->addresses.count &&
+		    !inquiry->answers[index].source.file)
 			inquiry->answers[index] = answer;
 	}
 	op_array_free(&reader.texts);
@@ -211,6 +216,7 @@ struct plan {
 	OP_ARRAY(struct inquiry) inquiries;
 	OP_ARRAY(struct share) shares;
 	OP_ARRAY(struct pp_job) jobs; /* one for each share */
+	uint64_t largest;	      /* dwarf_size */
 };
 
 static void plan_free(struct plan *plan)
@@ -242,9 +248,10 @@ static bool plan_inquiry(struct plan *plan, struct pp_target *target)
 
 static bool plan_jobs(struct plan *plan)
 {
-	size_t workers = pp_worker_count();
+	size_t workers = OP_MIN(pp_worker_count(), MAX_SHARES);
 	OP_EACH(inquiry, &plan->inquiries) {
 		uint64_t size = inquiry->target->found->dwarf_size;
+		plan->largest = OP_MAX(plan->largest, size);
 		inquiry->share_count =
 			OP_MIN(size / MIN_SHARE_SIZE + 1, workers);
 		for (unsigned i = 0; i < inquiry->share_count; i++)
@@ -301,7 +308,8 @@ int pp_read_sources(struct pp_target *targets, size_t count,
 	if (!plan_jobs(&plan))
 		return op_out_of_memory(err);
 	const struct pp_job *jobs = plan.jobs.items;
-	if (pp_run_jobs(plan.jobs.items, plan.jobs.count, PP_STALL_SECONDS,
+	if (pp_run_jobs(plan.jobs.items, plan.jobs.count,
+			PP_STALL_SECONDS + plan.largest / BYTES_PER_SECOND,
 			err) < 0)
 		return -1;
 	OP_EACH(inquiry, &plan.inquiries) {

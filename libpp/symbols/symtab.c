@@ -56,7 +56,8 @@ void pp_symtab_close(struct pp_symtab *symtab)
 	op_buffer_free(&symtab->chunk);
 }
 
-static inline Elf64_Sym read_symbol(struct op_cursor *in, bool wide)
+static inline __attribute__((always_inline)) Elf64_Sym
+read_symbol(struct op_cursor *in, bool wide)
 {
 	Elf64_Sym symbol = { .st_name = op_read_u32(in) };
 	if (!wide) {

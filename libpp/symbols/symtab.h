@@ -16,6 +16,12 @@ struct pp_code_symbol {
 
 typedef OP_ARRAY(struct pp_code_symbol) pp_code_symbols;
 
+static inline bool pp_symbol_holds(const struct pp_code_symbol *symbol,
+				   uint64_t offset)
+{
+	return offset - symbol->offset < symbol->size;
+}
+
 struct pp_symtab {
 	struct pp_symbol_table table;
 	pp_code_symbols batch;
@@ -53,5 +59,10 @@ char *pp_symbol_name_at(struct pp_symbol_table table, uint64_t index,
 const char *pp_best_alias(struct pp_symbol_table table,
 			  const struct pp_code_symbol *aliases, size_t count,
 			  struct op_buffer *storage);
+
+/** As pp_find_sized(), among just @symbols of @table, which are reordered. */
+OP_MUST_CHECK bool pp_find_among(struct pp_lookup *lookup,
+				 struct pp_symbol_table table,
+				 pp_code_symbols *symbols);
 
 #endif

@@ -8,7 +8,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
+
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -16,6 +16,7 @@
 
 #define MAX_WORKERS 64
 #define EXIT_STALLED 99
+#define KEPT_MEMORY (16 << 20)
 
 struct reply_header {
 	uint64_t size, failed;
@@ -101,6 +102,10 @@ static _Noreturn void serve(int socket, unsigned stall_seconds)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+	/* Keep freed memory for the next job: new pages cost more than their
+	 * use. */
+	mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY);
+	mallopt(M_TRIM_THRESHOLD, 2 * KEPT_MEMORY);
 	idle_limit = (sig_atomic_t)stall_seconds;
 	struct sigaction tick = { .sa_handler = on_tick,
 				  .sa_flags = SA_RESTART };

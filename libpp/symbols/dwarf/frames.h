@@ -1,6 +1,13 @@
-/* Lines and inlined frames of one ELF file, from libbfd. For workers only. */
-#ifndef PP_DWARF_H
-#define PP_DWARF_H
+/*
+ * Lines and inlined frames of one ELF file, from libbfd. For workers only.
+ *
+ * Given a whole file, libbfd builds an object for every line and function of
+ * each unit that it visits and keeps them all. So it is shown excerpts instead:
+ * a few of the units that hold wanted addresses at a time, each with a line
+ * program cut down to the rows of those addresses.
+ */
+#ifndef PP_DWARF_FRAMES_H
+#define PP_DWARF_FRAMES_H
 
 #include "libop/array.h"
 #include "libop/elf.h"
@@ -18,10 +25,13 @@ struct pp_dwarf_query {
 	const char *path;
 	const uint64_t *addresses; /* ascending */
 	size_t count;
-	/** This call does one of so many shares of the work. */
+	/**
+	 * This call reads one of so many shares of the units. Where several
+	 * shares answer for an address, the first is right.
+	 */
 	unsigned share, share_count;
 	bool inlines;
-	/** Called once for each address of the share that has a line. */
+	/** Called once for each address that has a line. */
 	void (*receive)(void *context, const struct pp_frames *frames);
 	void *context;
 };

@@ -1,0 +1,23 @@
+/* Opening libbfd on extents rather than on a path. */
+#ifndef PP_STREAM_H
+#define PP_STREAM_H
+
+#include "libop/error.h"
+#include "libop/extent.h"
+
+#include <bfd.h>
+
+/** A file that consists of these extents, one after another. */
+struct pp_stream {
+	const struct op_extent *parts;
+	size_t count;
+};
+
+/**
+ * Open the object in @stream, which must outlive it, for bfd_close(). A NULL
+ * @target is detected. libbfd looks for linked files relative to @path.
+ */
+bfd *pp_bfd_open(struct pp_stream *stream, const char *path, const char *target,
+		 struct op_error *err);
+
+#endif

@@ -1,6 +1,27 @@
 noinst_LIBRARIES += libpp/libpp.a
 PP_LIBS = libpp/libpp.a libop/libop.a $(BFD_LIBS)
 libpp_libpp_a_SOURCES = \
-	libpp/image.h
+	libpp/dataset.c libpp/dataset.h \
+	libpp/format/accounts.c \
+	libpp/format/call_graph.c \
+	libpp/format/columns.c libpp/format/columns.h \
+	libpp/format/folded.c \
+	libpp/format/format.h \
+	libpp/format/summary.c \
+	libpp/format/symbols.c \
+	libpp/format/text.c libpp/format/text.h \
+	libpp/format/tree.c \
+	libpp/image.h \
+	libpp/model/difference.c libpp/model/difference.h \
+	libpp/model/functions.c \
+	libpp/model/graph.c libpp/model/graph.h \
+	libpp/model/order.c libpp/model/order.h \
+	libpp/model/profile.c libpp/model/profile.h \
+	libpp/model/sums.c libpp/model/sums.h \
+	libpp/model/tree.c libpp/model/tree.h \
+	libpp/select/load.c libpp/select/load.h \
+	libpp/select/load_native.c \
+	libpp/select/selector.c \
+	libpp/select/spec.c libpp/select/spec.h
 
 include libpp/symbols/local.mk

@@ -24,6 +24,9 @@ enum op_event_flag {
 	OP_EVENT_STAND_IN = 1 << 3, /* a timer, as there was no cycle counter */
 };
 
+/** The name of the event in data from OProfile's timer mode. */
+#define OP_OPROFILE_TIMER "TIMER"
+
 struct op_event {
 	const char *name;
 	const char *description;

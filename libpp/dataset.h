@@ -1,0 +1,118 @@
+/*
+ * Recorded data in memory, summed over epochs and sessions and whatever format
+ * it came in. Loaders add to it; equal records get one ID. Functions that
+ * return an ID give OP_NONE when memory runs out. Nothing added is borrowed.
+ */
+#ifndef PP_DATASET_H
+#define PP_DATASET_H
+
+#include "libop/error.h"
+#include "libop/pool.h"
+#include "libpp/image.h"
+
+/** A context with the settings that it was recorded under. A table key. */
+struct pp_context {
+	struct op_context who; /* the IDs are the dataset's */
+	uint32_t separate;     /* enum op_separate bits */
+	uint32_t stacks;       /* enum op_stack_kind */
+};
+
+struct pp_row_key {
+	uint32_t context, location;
+	uint32_t caller; /* a node; OP_NODE_ROOT unless stacks were loaded */
+};
+
+struct pp_row {
+	struct pp_row_key key;
+	struct op_tally tally;
+};
+
+struct pp_dataset {
+	struct op_machine machine; /* the first one met; else all "" */
+	OP_ARRAY(struct op_event) events;
+	OP_ARRAY(struct pp_image) images;
+	struct op_table contexts;  /* of struct pp_context */
+	struct op_table locations; /* of struct op_location */
+	struct op_table nodes;	   /* of struct op_node, from OP_NODE_FIRST */
+	struct op_table rows;	   /* of struct pp_row */
+	OP_ARRAY(struct op_arc) arcs;
+
+	struct op_accounts accounts;
+	uint64_t damaged_samples;
+	uint64_t first_time, last_time; /* CLOCK_REALTIME; 0 if unknown */
+	/** The paths of the sessions that it was loaded from. */
+	OP_ARRAY(const char *) sessions;
+	struct op_pool strings;
+
+	/* Private. */
+	struct op_pool image_keys;
+};
+
+#define PP_AUTO_DATASET OP_AUTO(pp_dataset_free)
+
+void pp_dataset_init(struct pp_dataset *dataset);
+
+/** Leaves it empty, as pp_dataset_init() does. */
+void pp_dataset_free(struct pp_dataset *dataset);
+
+/** Describe the machine, unless that is done. False when memory runs out. */
+OP_MUST_CHECK bool pp_dataset_machine(struct pp_dataset *dataset,
+				      const struct op_machine *machine);
+
+uint32_t pp_dataset_event(struct pp_dataset *dataset,
+			  const struct op_event *event);
+
+/** @archive is the root of the archive that is being read, or NULL. */
+uint32_t pp_dataset_image(struct pp_dataset *dataset,
+			  const struct op_image *image, const char *archive);
+
+uint32_t pp_dataset_context(struct pp_dataset *dataset,
+			    const struct pp_context *context);
+uint32_t pp_dataset_location(struct pp_dataset *dataset, uint32_t image,
+			     uint64_t offset);
+uint32_t pp_dataset_node(struct pp_dataset *dataset, struct op_node node);
+
+/** Add to a row. False when memory runs out, or an ID in @key is OP_NONE. */
+OP_MUST_CHECK bool pp_dataset_count(struct pp_dataset *dataset,
+				    struct pp_row_key key,
+				    struct op_tally tally);
+
+OP_MUST_CHECK bool pp_dataset_symbol(struct pp_dataset *dataset, uint32_t image,
+				     const struct op_symbol *symbol);
+
+/** After the last loader: put the saved names in order. */
+void pp_dataset_finish(struct pp_dataset *dataset);
+
+static inline const struct pp_context *
+pp_context_at(const struct pp_dataset *dataset, uint32_t id)
+{
+	return op_table_at(&dataset->contexts, id);
+}
+
+static inline const struct op_location *
+pp_location_at(const struct pp_dataset *dataset, uint32_t id)
+{
+	return op_table_at(&dataset->locations, id);
+}
+
+/** @id is OP_NODE_FIRST or above. */
+static inline const struct op_node *pp_node_at(const struct pp_dataset *dataset,
+					       uint32_t id)
+{
+	return op_table_at(&dataset->nodes, id - OP_NODE_FIRST);
+}
+
+static inline bool pp_image_is_kernel(const struct pp_image *image)
+{
+	return image->record.kind == OP_IMAGE_KERNEL ||
+	       image->record.kind == OP_IMAGE_MODULE;
+}
+
+/**
+ * The image that code in @image is filed under: the application if it was
+ * recorded with that kind of separation, else @image itself.
+ */
+uint32_t pp_dataset_owner(const struct pp_dataset *dataset,
+			  const struct pp_context *context, uint32_t image);
+
+#endif

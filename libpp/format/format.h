@@ -1,0 +1,54 @@
+/*
+ * The output formats, each a small file over the profile. They write to a
+ * stream, whose errors the caller checks once, when it closes it.
+ */
+#ifndef PP_FORMAT_H
+#define PP_FORMAT_H
+
+#include "libpp/model/order.h"
+
+#include <stdio.h>
+
+/** opreport's display options. A zeroed one is the default. */
+struct pp_style {
+	struct pp_order order; /* its long_names applies to printing too */
+	bool details;	       /* -d */
+	bool call_graph;       /* -c */
+	bool debug_info;       /* -g */
+	bool addresses;	       /* -w */
+	bool accumulated;      /* -a */
+	bool global_percent;   /* -% */
+	bool no_header;	       /* -n */
+	bool inclusive;	       /* --inclusive */
+	bool bottom_up;	       /* of a tree */
+};
+
+struct pp_report {
+	struct pp_profile *profile; /* formats that show calls add functions */
+	const struct pp_profile
+		*baseline; /* of a differential report, or NULL */
+	const struct pp_style *style;
+	const char *command_line; /* as it was typed */
+	const char *spec_text;	  /* the profile specification, likewise */
+	FILE *out;
+};
+
+typedef int pp_format(const struct pp_report *report, struct op_error *err);
+
+/* Each with the PP_NEED_* that it takes, besides those of its style. */
+
+/** By application and image; none. */
+pp_format pp_write_summary;
+/** By function, perhaps differential; FUNCTIONS. */
+pp_format pp_write_symbols;
+/** OProfile's blocks of callers and callees; CALLS. */
+pp_format pp_write_call_graph;
+/** An indented tree; CALLS and INLINES. */
+pp_format pp_write_tree;
+/** One line for each stack, for flame graphs; CALLS and INLINES. */
+pp_format pp_write_folded;
+
+/** What became of every sample of @dataset. */
+void pp_write_accounts(FILE *out, const struct pp_dataset *dataset);
+
+#endif

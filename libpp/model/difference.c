@@ -1,0 +1,92 @@
+#include "libpp/model/difference.h"
+
+#include "libop/buffer.h"
+
+static bool has_one_owner(const struct pp_profile *profile)
+{
+	OP_EACH(sample, &profile->samples)
+		if (sample->owner != profile->samples.items[0].owner)
+			return false;
+	return true;
+}
+
+/* Without the process and addresses that an anonymous image is shown with. */
+static const char *lasting_name(const struct pp_profile *profile,
+				uint32_t image)
+{
+	return op_base_name(profile->dataset.images.items[image].record.path);
+}
+
+/* With @one_program on each side, those two pair even if their names differ. */
+static bool pair_side(struct pp_difference *difference, enum pp_side side,
+		      struct op_pool *keys, bool one_program)
+{
+	const struct pp_profile *profile = difference->profiles[side];
+	uint32_t *pairs = calloc(profile->functions.count + 1, sizeof(*pairs));
+	difference->pairs[side] = pairs;
+	OP_AUTO_BUFFER struct op_buffer key = { 0 };
+	for (uint32_t id = 0; pairs && id < profile->functions.count; id++) {
+		const struct pp_function *function =
+			pp_function_at(profile, id);
+		const struct pp_symbol *symbol =
+			pp_function_symbol(profile, id);
+		key.size = 0;
+		op_put_string(&key,
+			      one_program
+				      ? ""
+				      : lasting_name(profile, function->owner));
+		op_put_string(&key,
+			      symbol->image == function->owner
+				      ? ""
+				      : lasting_name(profile, symbol->image));
+		op_put_string(&key, symbol->name);
+		pairs[id] = key.failed
+				    ? OP_NONE
+				    : op_pool_intern(keys, key.bytes, key.size);
+		if (pairs[id] == OP_NONE ||
+		    !pp_sums_add_counts(&difference->counts[side], pairs[id], 0,
+					function->self))
+			return false;
+	}
+	return pairs && pp_sums_finish(&difference->counts[side]);
+}
+
+int pp_difference_build(struct pp_difference *difference,
+			const struct pp_profile *before,
+			const struct pp_profile *after, struct op_error *err)
+{
+	if (before->classes.count != after->classes.count) {
+		op_reject(
+			err,
+			"the first profile has %zu columns and the second %zu",
+			before->classes.count, after->classes.count);
+		return op_advise(err,
+				 "Sum threads and CPUs with --merge=tgid,cpu, "
+				 "or pick one event with event:NAME.");
+	}
+	difference->profiles[PP_BEFORE] = before;
+	difference->profiles[PP_AFTER] = after;
+	OP_AUTO_POOL struct op_pool keys = { 0 };
+	bool one_program = has_one_owner(before) && has_one_owner(after);
+	if (!pair_side(difference, PP_BEFORE, &keys, one_program) ||
+	    !pair_side(difference, PP_AFTER, &keys, one_program))
+		return op_out_of_memory(err);
+	return 0;
+}
+
+double pp_difference_share(const struct pp_difference *difference,
+			   enum pp_side side, uint32_t pair, uint32_t class)
+{
+	return pp_percent(
+		pp_counts_in(pp_sums_counts(&difference->counts[side], pair),
+			     class),
+		pp_counts_in(difference->profiles[side]->total, class));
+}
+
+void pp_difference_free(struct pp_difference *difference)
+{
+	for (enum pp_side side = 0; side < PP_SIDES; side++) {
+		free(difference->pairs[side]);
+		pp_sums_free(&difference->counts[side]);
+	}
+}

@@ -1,0 +1,196 @@
+/* Giving the selected samples their functions. */
+#include "libop/buffer.h"
+#include "libop/cleanup.h"
+#include "libpp/model/profile.h"
+
+#include <fnmatch.h>
+
+typedef OP_ARRAY(struct op_location) location_list;
+
+struct function_key {
+	uint32_t owner, symbol;
+};
+
+/* Have @location resolved, once. */
+static void want(struct pp_profile *profile, location_list *wanted,
+		 uint32_t location)
+{
+	if (profile->place_of_location[location] != OP_NONE)
+		return;
+	profile->place_of_location[location] = wanted->count;
+	wanted->items[wanted->count++] =
+		*pp_location_at(&profile->dataset, location);
+}
+
+static bool list_locations(struct pp_profile *profile, location_list *wanted)
+{
+	const struct pp_dataset *dataset = &profile->dataset;
+	size_t count = dataset->locations.count;
+	OP_AUTO_FREE bool *visited =
+		calloc(OP_NODE_FIRST + dataset->nodes.count, sizeof(*visited));
+	profile->place_of_location = malloc(count * sizeof(uint32_t));
+	if (!visited || !profile->place_of_location ||
+	    !OP_RESERVE(wanted, count))
+		return false;
+	memset(profile->place_of_location, 0xff, count * sizeof(uint32_t));
+	OP_EACH(sample, &profile->samples) {
+		want(profile, wanted, sample->row.location);
+		for (uint32_t id = sample->row.caller;
+		     id >= OP_NODE_FIRST && !visited[id];
+		     id = pp_node_at(dataset, id)->parent) {
+			visited[id] = true;
+			want(profile, wanted,
+			     pp_node_at(dataset, id)->location);
+		}
+	}
+	OP_EACH(arc, &profile->arcs) {
+		want(profile, wanted, arc->caller);
+		want(profile, wanted, arc->callee);
+	}
+	return true;
+}
+
+static bool is_called(const struct pp_symbol *symbol, const char *name,
+		      bool as_glob)
+{
+	const char *printed = pp_symbol_name(symbol);
+	if (as_glob)
+		return fnmatch(name, printed, 0) == 0;
+	return strcmp(name, printed) == 0 ||
+	       (symbol->raw_name && strcmp(name, symbol->raw_name) == 0);
+}
+
+/* C++ names hold * and []: a name is a glob only if no symbol has it as it is.
+ */
+static void mark_symbols(struct pp_profile *profile, const op_list *names,
+			 bool hidden)
+{
+	OP_EACH(name, names) {
+		bool found = false;
+		for (int as_glob = 0; as_glob < 2 && !found; as_glob++) {
+			for (size_t i = 0; i < profile->names.symbols.count;
+			     i++) {
+				if (is_called(&profile->names.symbols.items[i],
+					      *name, as_glob)) {
+					profile->hidden_symbols[i] = hidden;
+					found = true;
+				}
+			}
+		}
+	}
+}
+
+static bool hide_symbols(struct pp_profile *profile)
+{
+	const struct pp_query *query = profile->query;
+	size_t count = profile->names.symbols.count;
+	profile->hidden_symbols = calloc(count + 1, sizeof(bool));
+	if (!profile->hidden_symbols)
+		return false;
+	memset(profile->hidden_symbols, query->include_symbols.count != 0,
+	       count);
+	mark_symbols(profile, &query->include_symbols, false);
+	mark_symbols(profile, &query->exclude_symbols, true);
+	return true;
+}
+
+bool pp_split_symbols(op_list *names, const char *text)
+{
+	OP_AUTO_BUFFER struct op_buffer escaped = { 0 };
+	int depth = 0;
+	for (const char *letter = text; *letter; letter++) {
+		/* The brackets of "operator<" and "operator->" never close. */
+		bool in_operator = false;
+		for (const char *back = letter;
+		     back > text && !in_operator && strchr("<>-=", *back);
+		     back--)
+			in_operator = back - text >= 8 &&
+				      strncmp(back - 8, "operator", 8) == 0;
+		if (!in_operator)
+			depth += (*letter == '(' || *letter == '<') -
+				 (*letter == ')' || *letter == '>');
+		op_put_bytes(&escaped, "\\",
+			     *letter == ',' && depth > 0 && letter[-1] != '\\');
+		op_put_bytes(&escaped, letter, 1);
+	}
+	op_put_string(&escaped, "");
+	return !escaped.failed &&
+	       op_list_split(names, (const char *)escaped.bytes);
+}
+
+uint32_t pp_profile_function(struct pp_profile *profile, uint32_t context,
+			     uint32_t location)
+{
+	uint32_t image = pp_location_at(&profile->dataset, location)->image;
+	struct function_key key = { pp_profile_owner(profile, context, image),
+				    pp_place_at(profile, location)->symbol };
+	uint32_t id = op_table_intern(&profile->functions, &key);
+	if (id != OP_NONE)
+		pp_function_at(profile, id)->hidden =
+			profile->hidden_symbols[key.symbol];
+	return id;
+}
+
+static bool count_functions(struct pp_profile *profile)
+{
+	profile->functions = OP_TABLE(struct pp_function, struct function_key);
+	OP_EACH(sample, &profile->samples) {
+		sample->function = pp_profile_function(
+			profile, sample->row.context, sample->row.location);
+		if (sample->function == OP_NONE ||
+		    !pp_sums_add(&profile->selves, sample->function, 0,
+				 sample->class, sample->tally))
+			return false;
+	}
+	if (!pp_sums_finish(&profile->selves))
+		return false;
+	OP_EACH(sum, &profile->selves)
+		pp_function_at(profile, sum->major)->self = sum->counts;
+	return true;
+}
+
+static int compare_details(const void *left, const void *right, void *context)
+{
+	const struct pp_sum *a = left, *b = right;
+	return OP_COMPARE(pp_place_at(context, a->minor)->address,
+			  pp_place_at(context, b->minor)->address);
+}
+
+static bool count_details(struct pp_profile *profile)
+{
+	OP_EACH(sample, &profile->samples)
+		if (!pp_sums_add(&profile->details, sample->function,
+				 sample->row.location, sample->class,
+				 sample->tally))
+			return false;
+	if (!pp_sums_finish(&profile->details))
+		return false;
+	pp_sums_sort_each(&profile->details, compare_details, profile);
+	return true;
+}
+
+int pp_profile_resolve(struct pp_profile *profile, const struct op_log *log,
+		       struct op_error *err)
+{
+	const struct pp_query *query = profile->query;
+	OP_AUTO_ARRAY location_list wanted = { 0 };
+	if (!list_locations(profile, &wanted))
+		return op_out_of_memory(err);
+	struct pp_request request = {
+		.images = profile->dataset.images.items,
+		.image_count = profile->dataset.images.count,
+		.locations = wanted.items,
+		.location_count = wanted.count,
+		.search = &query->search,
+		.demangling = query->demangling,
+		.symbol_lines = query->needs & PP_NEED_SYMBOL_LINES,
+		.lines = query->needs & PP_NEED_LINES,
+		.inlines = query->needs & PP_NEED_INLINES,
+	};
+	if (pp_resolve(&request, &profile->names, log, err) < 0)
+		return -1;
+	if (!hide_symbols(profile) || !count_functions(profile) ||
+	    (query->needs & PP_NEED_DETAILS && !count_details(profile)))
+		return op_out_of_memory(err);
+	return 0;
+}

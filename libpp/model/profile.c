@@ -1,0 +1,295 @@
+/* Selecting the samples and sorting them into classes. */
+#include "libpp/model/profile.h"
+
+#include "libop/cleanup.h"
+#include "libpp/select/load.h"
+
+#include <inttypes.h>
+
+/* Losses above this share get a warning, as in OProfile. */
+#define NOTABLE_LOSS 0.0001
+#define PAGE_MASK UINT64_C(0xfff)
+
+static bool is_selected(const struct pp_profile *profile,
+			const struct pp_selector *selector, uint32_t context,
+			uint32_t location)
+{
+	const struct pp_dataset *dataset = &profile->dataset;
+	uint32_t image = pp_location_at(dataset, location)->image;
+	return pp_selects(selector, context, image) &&
+	       (!profile->query->exclude_dependent ||
+		pp_dataset_owner(dataset, pp_context_at(dataset, context),
+				 image) == image);
+}
+
+static int select_samples(struct pp_profile *profile,
+			  const struct pp_spec *spec, struct op_error *err)
+{
+	const struct pp_dataset *dataset = &profile->dataset;
+	PP_AUTO_SELECTOR struct pp_selector selector;
+	if (pp_selector_init(&selector, spec, dataset, err) < 0)
+		return -1;
+	if (!OP_RESERVE(&profile->samples, dataset->rows.count))
+		return op_out_of_memory(err);
+	OP_TABLE_EACH(const struct pp_row, row, &dataset->rows) {
+		if (!is_selected(profile, &selector, row->key.context,
+				 row->key.location))
+			continue;
+		uint32_t image =
+			pp_location_at(dataset, row->key.location)->image;
+		profile->samples.items[profile->samples.count++] =
+			(struct pp_sample){
+				.row = row->key,
+				.owner = pp_profile_owner(
+					profile, row->key.context, image),
+				.tally = row->tally,
+			};
+	}
+	OP_EACH(arc, &dataset->arcs)
+		if (is_selected(profile, &selector, arc->context,
+				arc->caller) &&
+		    !OP_APPEND(&profile->arcs, *arc))
+			return op_out_of_memory(err);
+	return 0;
+}
+
+static int explain_emptiness(const struct pp_profile *profile,
+			     const struct pp_spec *spec, struct op_error *err)
+{
+	const struct pp_dataset *dataset = &profile->dataset;
+	const char *session = dataset->sessions.items[0];
+	if (!dataset->rows.count) {
+		op_reject(err, "no samples in %s", session);
+		if (dataset->accounts.of[OP_ACCOUNT_FILTERED])
+			return op_advise(err,
+					 "The image filter left them all out; "
+					 "`opcontrol --image=all` clears it.");
+		return op_advise(
+			err, "Record some with `operf COMMAND` or `opcontrol "
+			     "--start`; "
+			     "a very short run needs a higher --frequency.");
+	}
+	op_reject(err, "no samples in %s match the profile specification",
+		  session);
+	if (spec->values[PP_TERM_CPU].count ||
+	    spec->values[PP_TERM_TID].count || spec->values[PP_TERM_TGID].count)
+		op_advise(err, "cpu:, tid: and tgid: need data that was "
+			       "recorded with that separation.");
+	return op_advise(err, "`opreport -f` with no specification lists the "
+			      "events and images that it has.");
+}
+
+static uint32_t merged_event(const struct pp_profile *profile, uint32_t id)
+{
+	const struct op_event *events = profile->dataset.events.items;
+	uint32_t first = 0;
+	while (events[first].name != events[id].name ||
+	       events[first].count != events[id].count)
+		first++;
+	return profile->query->merge & PP_MERGE_UNIT_MASK ? first : id;
+}
+
+static struct pp_class class_for(const struct pp_profile *profile,
+				 uint32_t context)
+{
+	const struct op_context *who =
+		&pp_context_at(&profile->dataset, context)->who;
+	unsigned merge = profile->query->merge;
+	return (struct pp_class){
+		.event = merged_event(profile, who->event),
+		.tgid = merge & PP_MERGE_TGID ? OP_NONE : who->tgid,
+		.tid = merge & (PP_MERGE_TGID | PP_MERGE_TID) ? OP_NONE
+							      : who->tid,
+		.cpu = merge & PP_MERGE_CPU ? OP_NONE : who->cpu,
+	};
+}
+
+static int compare_classes(const void *left, const void *right)
+{
+	const struct pp_class *a = left, *b = right;
+	if (a->event != b->event)
+		return OP_COMPARE(a->event, b->event);
+	if (a->tgid != b->tgid)
+		return OP_COMPARE(a->tgid, b->tgid);
+	return a->tid != b->tid ? OP_COMPARE(a->tid, b->tid)
+				: OP_COMPARE(a->cpu, b->cpu);
+}
+
+static unsigned axes_between(const struct pp_class *a, const struct pp_class *b)
+{
+	return PP_AXIS_EVENT * (a->event != b->event) |
+	       PP_AXIS_TGID * (a->tgid != b->tgid) |
+	       PP_AXIS_TID * (a->tid != b->tid) |
+	       PP_AXIS_CPU * (a->cpu != b->cpu);
+}
+
+static bool find_classes(struct pp_profile *profile)
+{
+	const struct pp_dataset *dataset = &profile->dataset;
+	uint32_t count = dataset->contexts.count;
+	OP_AUTO_FREE bool *used = calloc(count + 1, sizeof(*used));
+	profile->class_of_context = calloc(count + 1, sizeof(uint32_t));
+	if (!used || !profile->class_of_context)
+		return false;
+	OP_EACH(sample, &profile->samples)
+		used[sample->row.context] = true;
+	OP_EACH(arc, &profile->arcs)
+		used[arc->context] = true;
+
+	OP_AUTO_TABLE struct op_table seen =
+		OP_TABLE(struct pp_class, struct pp_class);
+	for (uint32_t context = 0; context < count; context++) {
+		if (!used[context])
+			continue;
+		struct pp_class class = class_for(profile, context);
+		if (!op_table_find(&seen, &class) &&
+		    (!op_table_get(&seen, &class) ||
+		     !OP_APPEND(&profile->classes, class)))
+			return false;
+		if (profile->stacks != OP_STACKS_WHOLE &&
+		    pp_context_at(dataset, context)->stacks)
+			profile->stacks =
+				pp_context_at(dataset, context)->stacks;
+	}
+	OP_SORT(&profile->classes, compare_classes);
+	for (uint32_t context = 0; context < count; context++) {
+		struct pp_class class = class_for(profile, context);
+		const struct pp_class *found =
+			used[context] ? bsearch(&class, profile->classes.items,
+						profile->classes.count,
+						sizeof(class), compare_classes)
+				      : NULL;
+		profile->class_of_context[context] =
+			found ? found - profile->classes.items : OP_NONE;
+	}
+	OP_EACH(class, &profile->classes)
+		profile->axes |= axes_between(class, profile->classes.items);
+	OP_EACH(sample, &profile->samples)
+		sample->class = pp_profile_class(profile, sample->row.context);
+	return true;
+}
+
+struct range {
+	uint64_t start, end;
+};
+
+static char *full_name(const struct pp_image *image, struct range sampled)
+{
+	const struct op_image *record = &image->record;
+	if (record->kind == OP_IMAGE_ANONYMOUS) {
+		struct range range =
+			record->end
+				? (struct range){ record->start, record->end }
+				: sampled;
+		return op_format("%s (tgid:%" PRIu32 " range:0x%" PRIx64
+				 "-0x%" PRIx64 ")",
+				 record->path, record->tgid, range.start,
+				 range.end);
+	}
+	bool archived = image->archive && record->kind == OP_IMAGE_FILE;
+	return op_format("%s%s", archived ? image->archive : "", record->path);
+}
+
+static bool name_images(struct pp_profile *profile)
+{
+	struct pp_dataset *dataset = &profile->dataset;
+	OP_AUTO_FREE struct range *sampled =
+		calloc(dataset->images.count + 1, sizeof(*sampled));
+	profile->image_names = calloc(dataset->images.count + 1,
+				      sizeof(*profile->image_names));
+	if (!sampled || !profile->image_names)
+		return false;
+	/* Of the rows alone, so that every report gives an image the same name.
+	 */
+	OP_TABLE_EACH(const struct pp_row, row, &dataset->rows) {
+		const struct op_location *location =
+			pp_location_at(dataset, row->key.location);
+		struct range *range = &sampled[location->image];
+		if (!range->end || location->offset < range->start)
+			range->start = location->offset & ~PAGE_MASK;
+		range->end =
+			OP_MAX(range->end, (location->offset | PAGE_MASK) + 1);
+	}
+	for (size_t i = 0; i < dataset->images.count; i++) {
+		const struct pp_image *image = &dataset->images.items[i];
+		OP_AUTO_FREE char *name = full_name(image, sampled[i]);
+		const char *full =
+			name ? op_pool_add(&dataset->strings, name) : NULL;
+		if (!full)
+			return false;
+		profile->image_names[i] =
+			(struct pp_image_name){ op_base_name(full), full };
+	}
+	return true;
+}
+
+static bool add_up(struct pp_profile *profile)
+{
+	bool by_function = profile->query->needs;
+	OP_EACH(sample, &profile->samples)
+		if (!(by_function &&
+		      pp_function_at(profile, sample->function)->hidden) &&
+		    !pp_sums_add(&profile->totals, 0, 0, sample->class,
+				 sample->tally))
+			return false;
+	if (!pp_sums_finish(&profile->totals))
+		return false;
+	profile->total = pp_sums_counts(&profile->totals, 0);
+	return true;
+}
+
+static void warn_of_losses(const struct pp_dataset *dataset,
+			   const struct op_log *log)
+{
+	const uint64_t *of = dataset->accounts.of;
+	uint64_t lost = of[OP_ACCOUNT_LOST] + of[OP_ACCOUNT_DISK_FULL] +
+			of[OP_ACCOUNT_NO_MEMORY];
+	uint64_t taken =
+		lost + of[OP_ACCOUNT_ATTRIBUTED] + of[OP_ACCOUNT_NO_MAPPING];
+	if ((double)lost > (double)taken * NOTABLE_LOSS)
+		op_warn(log,
+			"%" PRIu64 " of %" PRIu64
+			" samples were lost while recording; "
+			"`opreport --stats` says where",
+			lost, taken);
+	if (of[OP_ACCOUNT_THROTTLED_NS])
+		op_warn(log, "the kernel throttled sampling, which skews the "
+			     "shares; record at a lower rate");
+}
+
+int pp_profile_build(struct pp_profile *profile, const struct pp_spec *spec,
+		     const struct pp_query *query, const struct op_log *log,
+		     struct op_error *err)
+{
+	*profile = (struct pp_profile){ .query = query };
+	pp_dataset_init(&profile->dataset);
+	if (pp_load(&profile->dataset, spec, query->session_dir,
+		    query->needs & PP_NEED_CALLS, log, err) < 0 ||
+	    select_samples(profile, spec, err) < 0)
+		return -1;
+	warn_of_losses(&profile->dataset, log);
+	if (!profile->samples.count)
+		return explain_emptiness(profile, spec, err);
+	if (!find_classes(profile) || !name_images(profile))
+		return op_out_of_memory(err);
+	if (query->needs && pp_profile_resolve(profile, log, err) < 0)
+		return -1;
+	return add_up(profile) ? 0 : op_out_of_memory(err);
+}
+
+void pp_profile_free(struct pp_profile *profile)
+{
+	pp_dataset_free(&profile->dataset);
+	free(profile->image_names);
+	op_array_free(&profile->classes);
+	op_array_free(&profile->samples);
+	op_array_free(&profile->arcs);
+	pp_names_free(&profile->names);
+	op_table_free(&profile->functions);
+	pp_sums_free(&profile->details);
+	free(profile->class_of_context);
+	free(profile->place_of_location);
+	free(profile->hidden_symbols);
+	pp_sums_free(&profile->totals);
+	pp_sums_free(&profile->selves);
+}

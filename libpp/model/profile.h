@@ -1,0 +1,186 @@
+/*
+ * The profile: the selected samples, each with its class (its column) and its
+ * function. Every output format reads this one model, so their totals agree.
+ */
+#ifndef PP_PROFILE_H
+#define PP_PROFILE_H
+
+#include "libpp/model/sums.h"
+#include "libpp/select/spec.h"
+#include "libpp/symbols/resolve.h"
+
+#define PP_NO_SYMBOLS "(no symbols)"
+
+enum pp_merge {
+	PP_MERGE_CPU = 1 << 0,
+	PP_MERGE_TID = 1 << 1,
+	PP_MERGE_TGID = 1 << 2, /* implies PP_MERGE_TID */
+	PP_MERGE_LIB = 1 << 3,
+	PP_MERGE_UNIT_MASK = 1 << 4,
+	PP_MERGE_ALL = (1 << 5) - 1,
+};
+
+/** What a report needs worked out. Each but the first implies the first. */
+enum pp_need {
+	PP_NEED_FUNCTIONS = 1 << 0,
+	PP_NEED_SYMBOL_LINES = 1 << 1, /* pp_symbol.source */
+	PP_NEED_LINES = 1 << 2,	       /* pp_place.source */
+	PP_NEED_DETAILS = 1 << 3,      /* pp_profile.details */
+	PP_NEED_CALLS = 1 << 4,	       /* callers and arcs, with their places */
+	PP_NEED_INLINES = 1 << 5,      /* pp_place's inlined functions */
+};
+
+/** What the user asked for, besides the specification. Zero: the defaults. */
+struct pp_query {
+	const char *session_dir;
+	struct pp_search search;
+	unsigned merge; /* enum pp_merge bits */
+	bool exclude_dependent;
+	op_list include_symbols, exclude_symbols; /* names or globs */
+	enum pp_demangling demangling;
+	unsigned needs; /* enum pp_need bits */
+};
+
+/** One column. What is merged or was not separated is OP_NONE. A table key. */
+struct pp_class {
+	uint32_t event; /* in the dataset */
+	uint32_t tgid, tid, cpu;
+};
+
+enum pp_axis {
+	PP_AXIS_EVENT = 1 << 0,
+	PP_AXIS_TGID = 1 << 1,
+	PP_AXIS_TID = 1 << 2,
+	PP_AXIS_CPU = 1 << 3,
+};
+
+/** A selected row of the dataset. */
+struct pp_sample {
+	struct pp_row_key row;
+	uint32_t class;
+	uint32_t owner;	   /* the image that it is filed under */
+	uint32_t function; /* with PP_NEED_FUNCTIONS */
+	struct op_tally tally;
+};
+
+/** A symbol under one owner: a row of `opreport -l`. */
+struct pp_function {
+	uint32_t owner, symbol; /* the key */
+	/** Left out by name: its samples are not in the profile's totals. */
+	bool hidden;
+	struct pp_counts self;
+};
+
+/** How reports name an image. */
+struct pp_image_name {
+	const char *base, *full;
+};
+
+/** It owns all that it points to, but for the query. */
+struct pp_profile {
+	const struct pp_query *query;
+	struct pp_dataset dataset;
+	struct pp_image_name *image_names; /* by image */
+	OP_ARRAY(struct pp_class) classes; /* in order of their fields */
+	unsigned axes; /* enum pp_axis bits: in what the classes differ */
+	struct pp_counts total;
+	/** Those of hidden functions too. */
+	OP_ARRAY(struct pp_sample) samples;
+	/** With PP_NEED_CALLS: OProfile's selected arcs. */
+	OP_ARRAY(struct op_arc) arcs;
+	/** Some selected context has this kind of stacks; the best, if several.
+	 */
+	enum op_stack_kind stacks;
+
+	/* With PP_NEED_FUNCTIONS. */
+	struct pp_names names;
+	struct op_table functions; /* of struct pp_function */
+	/** With PP_NEED_DETAILS: by function and location, in order of address.
+	 */
+	struct pp_sums details;
+
+	/* Private. */
+	uint32_t *class_of_context;
+	uint32_t *place_of_location;
+	bool *hidden_symbols;
+	struct pp_sums totals, selves;
+};
+
+#define PP_AUTO_PROFILE OP_AUTO(pp_profile_free)
+
+/**
+ * Load, select and resolve. @query must outlive @profile, which the caller
+ * frees after a failure too. It is an error if no sample is selected.
+ */
+OP_MUST_CHECK int pp_profile_build(struct pp_profile *profile,
+				   const struct pp_spec *spec,
+				   const struct pp_query *query,
+				   const struct op_log *log,
+				   struct op_error *err);
+
+/** Accepts a zeroed one. */
+void pp_profile_free(struct pp_profile *profile);
+
+/** The image that the report files code in @image under, for @context. */
+static inline uint32_t pp_profile_owner(const struct pp_profile *profile,
+					uint32_t context, uint32_t image)
+{
+	const struct pp_dataset *dataset = &profile->dataset;
+	return profile->query->merge & PP_MERGE_LIB
+		       ? image
+		       : pp_dataset_owner(dataset,
+					  pp_context_at(dataset, context),
+					  image);
+}
+
+/** The class of a @context that has selected samples or arcs. */
+static inline uint32_t pp_profile_class(const struct pp_profile *profile,
+					uint32_t context)
+{
+	return profile->class_of_context[context];
+}
+
+/** What is known of the @location of a sample, or with PP_NEED_CALLS a call. */
+static inline const struct pp_place *
+pp_place_at(const struct pp_profile *profile, uint32_t location)
+{
+	return &profile->names.places[profile->place_of_location[location]];
+}
+
+static inline struct pp_function *
+pp_function_at(const struct pp_profile *profile, uint32_t id)
+{
+	return op_table_at(&profile->functions, id);
+}
+
+static inline const struct pp_symbol *
+pp_function_symbol(const struct pp_profile *profile, uint32_t id)
+{
+	return &profile->names.symbols
+			.items[pp_function_at(profile, id)->symbol];
+}
+
+static inline const char *pp_symbol_name(const struct pp_symbol *symbol)
+{
+	return symbol->name ? symbol->name : PP_NO_SYMBOLS;
+}
+
+/**
+ * The function at @location for @context, added with no samples if it is new;
+ * OP_NONE when memory runs out.
+ */
+uint32_t pp_profile_function(struct pp_profile *profile, uint32_t context,
+			     uint32_t location);
+
+/**
+ * Append the symbol names in @text, which are separated by commas outside
+ * brackets or written "\,". False when memory runs out.
+ */
+OP_MUST_CHECK bool pp_split_symbols(op_list *names, const char *text);
+
+/** Private: the step of pp_profile_build() for PP_NEED_FUNCTIONS. */
+OP_MUST_CHECK int pp_profile_resolve(struct pp_profile *profile,
+				     const struct op_log *log,
+				     struct op_error *err);
+
+#endif

@@ -1,0 +1,31 @@
+/* Finding the sessions that a specification names, and loading them. */
+#ifndef PP_LOAD_H
+#define PP_LOAD_H
+
+#include "libpp/select/spec.h"
+
+/** One session, as its loader is given it. */
+struct pp_session {
+	int dir; /* open */
+	const char *path;
+	const char *archive; /* absolute, or NULL */
+	bool with_stacks;    /* else leave out callers and arcs */
+	const struct op_log *log;
+};
+
+/**
+ * Load the sessions of @spec into the initialized @dataset. @session_dir may
+ * be NULL for the default. A session that is reset or saved meanwhile is read
+ * afresh. Damage gets a warning; a session that is not there is an error.
+ */
+OP_MUST_CHECK int pp_load(struct pp_dataset *dataset,
+			  const struct pp_spec *spec, const char *session_dir,
+			  bool with_stacks, const struct op_log *log,
+			  struct op_error *err);
+
+/** Add a session in opscope's own format to @dataset. */
+OP_MUST_CHECK int pp_load_native(struct pp_dataset *dataset,
+				 const struct pp_session *session,
+				 struct op_error *err);
+
+#endif

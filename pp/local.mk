@@ -1,0 +1,6 @@
+noinst_LIBRARIES += pp/libcommand.a
+pp_libcommand_a_SOURCES = pp/command.c pp/command.h
+COMMAND_LIBS = pp/libcommand.a $(PP_LIBS) $(POPT_LIBS)
+
+bin_PROGRAMS += pp/opreport
+pp_opreport_LDADD = $(COMMAND_LIBS)

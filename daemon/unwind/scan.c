@@ -26,6 +26,7 @@ struct search {
 	unsigned steps, pending_count, target_count;
 	struct path pending[MAX_PENDING];
 	uint64_t targets[MAX_TARGETS];
+	bool returned, contradicted;
 	/* The best finding so far, in case no path returns. */
 	enum opd_scan_result result;
 	struct opd_row *row;
@@ -114,10 +115,10 @@ static bool ran_into_next_function(const struct path *path)
 	       link.offset <= path->call_sp.offset;
 }
 
-/* Take the row from a path that is about to return. */
-static bool conclude(struct search *search, const struct path *path)
+/* The row of a path that is about to return. */
+static bool make_row(const struct opd_architecture *arch,
+		     const struct path *path, struct opd_row *row)
 {
-	const struct opd_architecture *arch = search->reader->arch;
 	struct value cfa = path->registers[OPD_SP];
 	struct opd_source fp, link;
 	if (cfa.loaded || (cfa.base != OPD_SP && cfa.base != OPD_FP) ||
@@ -125,7 +126,6 @@ static bool conclude(struct search *search, const struct path *path)
 	    !describe(path, OPD_FP, &fp) || !describe(path, OPD_LINK, &link) ||
 	    (!opd_has_link_register(arch) && ran_into_next_function(path)))
 		return false;
-	struct opd_row *row = search->row;
 	*row = (struct opd_row){
 		.cfa = { .kind = OPD_IS_REGISTER,
 			 .column = cfa.base == OPD_SP ? arch->sp : arch->fp,
@@ -135,8 +135,20 @@ static bool conclude(struct search *search, const struct path *path)
 		row->columns[column].kind = OPD_UNDEFINED;
 	row->columns[arch->fp] = fp;
 	row->columns[arch->link] = link;
-	search->result = OPD_SCAN_ROW;
 	return true;
+}
+
+static void conclude_at_return(struct search *search, const struct path *path)
+{
+	struct opd_row row, *first = search->row;
+	if (!make_row(search->reader->arch, path, &row))
+		return;
+	if (!search->returned)
+		*first = row;
+	search->contradicted |= row.cfa.column == first->cfa.column &&
+				row.cfa.offset != first->cfa.offset;
+	search->returned = true;
+	search->result = OPD_SCAN_ROW;
 }
 
 /* Code that is about to build its frame has none yet. */
@@ -147,7 +159,8 @@ static void conclude_at_prologue(struct search *search, struct path path)
 	apply(&path, (struct opd_effect){ OPD_LOAD, OPD_LINK, OPD_SP, 0 });
 	apply(&path, (struct opd_effect){ OPD_SET, OPD_SP, OPD_SP,
 					  search->reader->arch->word_size });
-	conclude(search, &path);
+	if (make_row(search->reader->arch, &path, search->row))
+		search->result = OPD_SCAN_ROW;
 }
 
 /* False if the search has been to @target, or has been to too many. */
@@ -184,8 +197,7 @@ static void execute(struct search *search, struct path *path,
 		search->result = OPD_SCAN_RECORD;
 }
 
-/* True if @path reaches a return that gives a row. */
-static bool follow(struct search *search, struct path path)
+static void follow(struct search *search, struct path path)
 {
 	while (search->steps++ < MAX_STEPS) {
 		struct opd_instruction instruction =
@@ -194,37 +206,39 @@ static bool follow(struct search *search, struct path path)
 		execute(search, &path, &instruction);
 		switch (instruction.flow) {
 		case OPD_FLOW_RETURN:
-			return conclude(search, &path);
+			conclude_at_return(search, &path);
+			return;
 		case OPD_FLOW_UNKNOWN:
-			return false;
+			return;
 		case OPD_FLOW_JUMP:
 			postpone(search, &path, target);
-			return false;
+			return;
 		case OPD_FLOW_BRANCH:
 			postpone(search, &path, target);
 			break;
 		case OPD_FLOW_CALL:
 			if (!search->through_calls)
-				return false;
+				return;
 			note_call(&path);
 			break;
 		default:
 			break;
 		}
 	}
-	return false;
 }
 
-static bool explore(struct search *search, const struct path *start,
+/*
+ * A path without calls settles the matter. One with calls may have passed one
+ * that does not return, so all such paths have to agree.
+ */
+static void explore(struct search *search, const struct path *start,
 		    bool through_calls)
 {
 	search->through_calls = through_calls;
 	search->steps = search->pending_count = search->target_count = 0;
 	postpone(search, start, start->offset);
-	while (search->pending_count)
-		if (follow(search, search->pending[--search->pending_count]))
-			return true;
-	return false;
+	while (search->pending_count && (through_calls || !search->returned))
+		follow(search, search->pending[--search->pending_count]);
 }
 
 enum opd_scan_result opd_scan(struct opd_code_reader *reader, uint64_t offset,
@@ -236,8 +250,9 @@ enum opd_scan_result opd_scan(struct opd_code_reader *reader, uint64_t offset,
 	if (after_call)
 		note_call(&start);
 	struct search search = { .reader = reader, .row = row };
-	/* A path without calls cannot have passed one that does not return. */
-	if (!explore(&search, &start, false))
+	if (!after_call)
+		explore(&search, &start, false);
+	if (!search.returned)
 		explore(&search, &start, true);
-	return search.result;
+	return search.contradicted ? OPD_SCAN_NOTHING : search.result;
 }

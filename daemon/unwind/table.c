@@ -12,7 +12,7 @@
  * what it costs in real programs.
  */
 #define MAX_CREDIT (INT64_C(256) << 20)
-#define CREDIT_PER_ADDRESS 4096
+#define CREDIT_PER_ADDRESS 16384
 
 /* The tests of clone()'s result are this close to the system call. */
 #define CLONE_TAIL_LENGTH 8

@@ -92,13 +92,12 @@ static enum op_account enter(struct walk *walk, uint64_t pc, bool verify)
 /* Go's runtime makes up return addresses, to start and preempt goroutines. */
 static bool needs_verifying(const struct opd_rule *rule)
 {
-	return rule->kind != OPD_RULE_ACTIONS || (rule->flags & OPD_SCANNED)
-		       ? !(rule->flags & OPD_GO)
-		       : false;
+	bool by_fde =
+		rule->kind == OPD_RULE_ACTIONS && !(rule->flags & OPD_SCANNED);
+	return !by_fde && !(rule->flags & OPD_GO);
 }
 
-/* Whether a function that is in a call has pointed the frame pointer at itself.
- */
+/* Whether the frame, which is in a call, has set the frame pointer. */
 static bool caller_has_record(const struct walk *walk)
 {
 	const struct opd_rule *rule = walk->rule;
@@ -179,6 +178,19 @@ static bool holds_no_return_address(struct walk *walk, uint64_t from,
 	return true;
 }
 
+/* Whether a frame under @fp's has saved it beside its return address. */
+static bool fp_was_inherited(struct walk *walk, uint64_t from, uint64_t fp)
+{
+	unsigned size = walk->arch->word_size;
+	uint64_t to = OP_MIN(fp, from + MAX_SEARCHED_WORDS * size);
+	for (uint64_t word; from + size < to; from += size)
+		if (opd_frame_read(&walk->frame, from, &word) && word == fp &&
+		    opd_frame_read(&walk->frame, from + size, &word) &&
+		    may_be_return_address(walk, word))
+			return true;
+	return false;
+}
+
 /*
  * Code that has not set the frame pointer still holds some outer frame's, and
  * following that would drop the frames between. Each of them has left a return
@@ -189,8 +201,12 @@ static bool fp_is_own(struct walk *walk)
 	const struct opd_architecture *arch = walk->arch;
 	struct opd_frame *frame = &walk->frame;
 	uint64_t sp = frame->values[arch->sp], fp = frame->values[arch->fp];
-	if (walk->rule->kind == OPD_RULE_RECORD ||
-	    (walk->code.generated && walk->in_call))
+	if (walk->rule->kind == OPD_RULE_RECORD)
+		return true;
+	/* JITs mostly keep it, and their frames hold stale addresses. */
+	if (walk->code.generated && fp_was_inherited(walk, sp, fp))
+		return false;
+	if (walk->code.generated && walk->in_call)
 		return true;
 	if (!opd_frame_knows(frame, arch->sp))
 		return false;
@@ -230,8 +246,7 @@ static enum op_account step_by_record(struct walk *walk)
 	frame->known = 0;
 	opd_frame_set(frame, arch->fp, fp);
 	opd_frame_set(frame, arch->pc, pc);
-	/* Only x86's record is at the frame's top. Elsewhere this is a bound.
-	 */
+	/* Only x86's record tops its frame; elsewhere this is a bound. */
 	frame->values[arch->sp] = record + 2 * size;
 	if (!opd_has_link_register(arch))
 		frame->known |= OPD_BIT(arch->sp);
@@ -332,11 +347,8 @@ enum op_account opd_walk(const struct opd_architecture *arch, uint64_t mask,
 	op_read_u64(&walk.chain); /* the PC */
 
 	enum op_account end = enter(&walk, frame->values[arch->pc], false);
-	/* In execve(), the registers can be those of a program that is gone. */
-	if (end == OP_ACCOUNT_STACK_BAD_RULE)
-		return state->in_kernel && !frame->stack.size
-			       ? OP_ACCOUNT_STACK_WHOLE
-			       : OP_ACCOUNT_STACK_NO_RULE;
+	if (end == OP_ACCOUNT_STACK_BAD_RULE) /* no rule led here */
+		return OP_ACCOUNT_STACK_NO_RULE;
 	while (end == GOING)
 		end = step(&walk);
 	return end;

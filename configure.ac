@@ -45,6 +45,10 @@ AC_CHECK_PROG([PKG_CONFIG], [pkg-config], [pkg-config], [false])
 AC_CHECK_HEADER([check.h],
 	[AC_SUBST([CHECK_LIBS], [`$PKG_CONFIG --libs check 2>/dev/null`])])
 AM_CONDITIONAL([HAVE_CHECK], [test -n "$CHECK_LIBS"])
+AC_CHECK_LIB([dw], [dwarf_cfi_addrframe], [
+	AC_DEFINE([HAVE_LIBDW], [1], [Whether tests can compare with libdw.])
+	AC_SUBST([DW_LIBS], ["-ldw -lelf"])
+])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -26,6 +26,8 @@ else
 TESTS += tests/unit/missing.sh
 endif
 
+include tests/bench/local.mk
+include tests/fuzz/local.mk
 include tests/core.mk
 include tests/unwind.mk
 include tests/control.mk

@@ -9,7 +9,11 @@
 #include <stdlib.h>
 #include <time.h>
 
+#ifdef __clang__
+#define KEEP __attribute__((noinline))
+#else
 #define KEEP __attribute__((noinline, noclone))
+#endif
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
 #define BURNER(name, step)                                      \
 	KEEP static void name(unsigned long n)                  \
@@ -44,6 +48,7 @@ KEEP static void call_warm(unsigned long n)
 }
 
 /* 41 frames of about 500 bytes: deeper than an 8 KiB stack copy reaches. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
 KEEP static void descend(int depth, unsigned long n)
 {
 	volatile char pad[480];

@@ -19,9 +19,11 @@ libpp_libpp_a_SOURCES = \
 	libpp/model/profile.c libpp/model/profile.h \
 	libpp/model/sums.c libpp/model/sums.h \
 	libpp/model/tree.c libpp/model/tree.h \
+	libpp/save.c libpp/save.h \
 	libpp/select/load.c libpp/select/load.h \
 	libpp/select/load_native.c \
 	libpp/select/selector.c \
 	libpp/select/spec.c libpp/select/spec.h
 
+include libpp/oprofile/local.mk
 include libpp/symbols/local.mk

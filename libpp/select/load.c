@@ -130,7 +130,9 @@ static int load_session(struct loading *loading, const char *path,
 	struct op_log log = { hold_warning, loading };
 	struct pp_session session = { dir, path, loading->archive,
 				      loading->with_stacks, &log };
-	int result = pp_load_native(dataset, &session, err);
+	int result = op_session_is_oprofile(dir, ".")
+			     ? pp_load_oprofile(dataset, &session, err)
+			     : pp_load_native(dataset, &session, err);
 	loading->moved = !still_at(dir, path);
 	return loading->moved ? op_reject(err, "%s keeps being replaced", path)
 			      : result;

@@ -28,4 +28,9 @@ OP_MUST_CHECK int pp_load_native(struct pp_dataset *dataset,
 				 const struct pp_session *session,
 				 struct op_error *err);
 
+/** Likewise for one that OProfile wrote. */
+OP_MUST_CHECK int pp_load_oprofile(struct pp_dataset *dataset,
+				   const struct pp_session *session,
+				   struct op_error *err);
+
 #endif

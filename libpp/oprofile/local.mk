@@ -1,0 +1,9 @@
+libpp_libpp_a_SOURCES += \
+	libpp/oprofile/abi.c libpp/oprofile/abi.h \
+	libpp/oprofile/images.c libpp/oprofile/images.h \
+	libpp/oprofile/jit.c libpp/oprofile/jit.h \
+	libpp/oprofile/load_oprofile.c \
+	libpp/oprofile/name.c libpp/oprofile/name.h \
+	libpp/oprofile/sample_file.c libpp/oprofile/sample_file.h \
+	libpp/oprofile/scan.c libpp/oprofile/scan.h \
+	libpp/oprofile/stats.c libpp/oprofile/stats.h

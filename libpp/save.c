@@ -1,0 +1,297 @@
+#include "libpp/save.h"
+
+#include "libop/cleanup.h"
+#include "libop/event.h"
+#include "libop/file.h"
+#include "libop/store/writer.h"
+
+/* What contexts must have in common to share an epoch. A table key. */
+struct group {
+	uint32_t first_event; /* in saving.events */
+	uint32_t separate, stacks;
+};
+
+struct saving {
+	const struct pp_dataset *dataset;
+	const struct pp_save_filter *filter;
+	OP_ARRAY(struct op_event) events; /* those in use, in their order */
+	uint32_t *event_of;		  /* by the dataset's ID: in `events` */
+	uint32_t *group_of;		  /* by context; OP_NONE if unused */
+	struct op_table groups;
+};
+
+/* One epoch's IDs by the dataset's; OP_NONE until they are needed. */
+struct epoch {
+	const struct saving *saving;
+	uint32_t group;
+	struct op_writer *writer;
+	uint32_t *images, *nodes;
+	OP_ARRAY(uint32_t) chain; /* nodes on their way into the writer */
+	struct op_flush flush;
+	struct op_epoch_directory directory;
+};
+
+static void free_saving(struct saving *saving)
+{
+	op_array_free(&saving->events);
+	free(saving->event_of);
+	free(saving->group_of);
+	op_table_free(&saving->groups);
+}
+
+static void free_epoch(struct epoch *epoch)
+{
+	op_writer_destroy(epoch->writer);
+	free(epoch->images);
+	free(epoch->nodes);
+	op_array_free(&epoch->chain);
+	op_flush_free(&epoch->flush);
+	op_epoch_directory_close(&epoch->directory);
+}
+
+static uint32_t *unset_ids(size_t count)
+{
+	size_t size = (count + 1) * sizeof(uint32_t);
+	uint32_t *ids = malloc(size);
+	return ids ? memset(ids, 0xff, size) : NULL;
+}
+
+static bool is_kept(const struct saving *saving, uint32_t context,
+		    uint32_t location)
+{
+	const struct pp_save_filter *filter = saving->filter;
+	return !filter ||
+	       filter->keeps(filter->data, context,
+			     pp_location_at(saving->dataset, location)->image);
+}
+
+static void mark_if_kept(struct saving *saving, uint32_t context,
+			 uint32_t location)
+{
+	if (!is_kept(saving, context, location))
+		return;
+	saving->group_of[context] = 0;
+	saving->event_of[pp_context_at(saving->dataset, context)->who.event] =
+		0;
+}
+
+static bool find_groups(struct saving *saving)
+{
+	const struct pp_dataset *dataset = saving->dataset;
+	saving->event_of = unset_ids(dataset->events.count);
+	saving->group_of = unset_ids(dataset->contexts.count);
+	if (!saving->event_of || !saving->group_of)
+		return false;
+	OP_TABLE_EACH(const struct pp_row, row, &dataset->rows)
+		mark_if_kept(saving, row->key.context, row->key.location);
+	OP_EACH(arc, &dataset->arcs)
+		mark_if_kept(saving, arc->context, arc->caller);
+
+	for (size_t i = 0; i < dataset->events.count; i++) {
+		if (saving->event_of[i] == OP_NONE)
+			continue;
+		saving->event_of[i] = saving->events.count;
+		if (!OP_APPEND(&saving->events, dataset->events.items[i]))
+			return false;
+	}
+	for (uint32_t i = 0; i < dataset->contexts.count; i++) {
+		if (saving->group_of[i] == OP_NONE)
+			continue;
+		const struct pp_context *context = pp_context_at(dataset, i);
+		uint32_t event = saving->event_of[context->who.event];
+		struct group group = { event - event % OP_MAX_EVENTS,
+				       context->separate, context->stacks };
+		saving->group_of[i] = op_table_intern(&saving->groups, &group);
+		if (saving->group_of[i] == OP_NONE)
+			return false;
+	}
+	return true;
+}
+
+static uint32_t image_id(struct epoch *epoch, uint32_t id)
+{
+	if (epoch->images[id] != OP_NONE)
+		return epoch->images[id];
+	const struct pp_image *image =
+		&epoch->saving->dataset->images.items[id];
+	uint32_t own = op_writer_image(epoch->writer, &image->record);
+	OP_EACH(symbol, &image->saved)
+		if (own == OP_NONE ||
+		    !op_writer_symbol(epoch->writer, own, symbol))
+			return OP_NONE;
+	return epoch->images[id] = own;
+}
+
+static uint32_t context_id(struct epoch *epoch, uint32_t id)
+{
+	struct op_context who = pp_context_at(epoch->saving->dataset, id)->who;
+	who.event = epoch->saving->event_of[who.event] % OP_MAX_EVENTS;
+	who.app = image_id(epoch, who.app);
+	return who.app == OP_NONE ? OP_NONE
+				  : op_writer_context(epoch->writer, &who);
+}
+
+/* Its image is OP_NONE when memory runs out. */
+static struct op_location location_of(struct epoch *epoch, uint32_t id)
+{
+	struct op_location location =
+		*pp_location_at(epoch->saving->dataset, id);
+	location.image = image_id(epoch, location.image);
+	return location;
+}
+
+static uint32_t location_id(struct epoch *epoch, uint32_t id)
+{
+	struct op_location location = location_of(epoch, id);
+	return location.image == OP_NONE
+		       ? OP_NONE
+		       : op_writer_location(epoch->writer, location);
+}
+
+static uint32_t node_id(struct epoch *epoch, uint32_t id)
+{
+	const struct pp_dataset *dataset = epoch->saving->dataset;
+	for (; epoch->nodes[id] == OP_NONE;
+	     id = pp_node_at(dataset, id)->parent)
+		if (!OP_APPEND(&epoch->chain, id))
+			return OP_NONE;
+	uint32_t own = epoch->nodes[id];
+	while (epoch->chain.count && own != OP_NONE) {
+		id = epoch->chain.items[--epoch->chain.count];
+		struct op_location call =
+			location_of(epoch, pp_node_at(dataset, id)->location);
+		own = epoch->nodes[id] =
+			call.image == OP_NONE
+				? OP_NONE
+				: op_writer_node(epoch->writer, own, call);
+	}
+	return own;
+}
+
+static bool belongs(const struct epoch *epoch, uint32_t context,
+		    uint32_t location)
+{
+	return epoch->saving->group_of[context] == epoch->group &&
+	       is_kept(epoch->saving, context, location);
+}
+
+static bool add_rows(struct epoch *epoch)
+{
+	OP_TABLE_EACH(const struct pp_row, row, &epoch->saving->dataset->rows) {
+		if (!belongs(epoch, row->key.context, row->key.location))
+			continue;
+		struct op_location leaf = location_of(epoch, row->key.location);
+		struct op_row_key key = { leaf.offset, leaf.image, 0, 0, 0 };
+		key.context = context_id(epoch, row->key.context);
+		key.caller = node_id(epoch, row->key.caller);
+		if (key.image == OP_NONE || key.context == OP_NONE ||
+		    key.caller == OP_NONE ||
+		    !op_writer_count(epoch->writer, &key, row->tally))
+			return false;
+	}
+	return true;
+}
+
+static bool add_arcs(struct epoch *epoch)
+{
+	OP_EACH(arc, &epoch->saving->dataset->arcs) {
+		if (!belongs(epoch, arc->context, arc->caller))
+			continue;
+		struct op_arc own = { .count = arc->count };
+		own.context = context_id(epoch, arc->context);
+		own.caller = location_id(epoch, arc->caller);
+		own.callee = location_id(epoch, arc->callee);
+		if (own.context == OP_NONE || own.caller == OP_NONE ||
+		    own.callee == OP_NONE ||
+		    !op_writer_arc(epoch->writer, &own))
+			return false;
+	}
+	return true;
+}
+
+static int copy_images(const struct epoch *epoch, struct op_error *err)
+{
+	const struct pp_dataset *dataset = epoch->saving->dataset;
+	for (size_t i = 0; i < dataset->images.count; i++) {
+		const struct pp_image *image = &dataset->images.items[i];
+		if (epoch->images[i] == OP_NONE || !image->copy)
+			continue;
+		struct stat status;
+		OP_AUTO_CLOSE int fd =
+			op_file_open_regular(AT_FDCWD, image->copy, &status);
+		if (fd < 0)
+			return op_fail(err, errno, "cannot read %s",
+				       image->copy);
+		struct op_extent whole = op_extent_of_file(fd, status.st_size);
+		if (op_store_copy_image(epoch->directory.session,
+					&image->record.identity, &whole,
+					err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int write_epoch(const struct saving *saving, uint32_t id,
+		       const char *path, struct op_error *err)
+{
+	const struct pp_dataset *dataset = saving->dataset;
+	const struct group *group = op_table_at(&saving->groups, id);
+	struct op_epoch_header header = {
+		.machine = dataset->machine,
+		.separate = group->separate,
+		.stacks = group->stacks,
+		.events = &saving->events.items[group->first_event],
+		.event_count = OP_MIN(saving->events.count - group->first_event,
+				      OP_MAX_EVENTS),
+	};
+	OP_AUTO(free_epoch)
+	struct epoch epoch = {
+		.saving = saving,
+		.group = id,
+		.writer = op_writer_create(&header),
+		.images = unset_ids(dataset->images.count),
+		.nodes = unset_ids(OP_NODE_FIRST + dataset->nodes.count),
+		.directory = OP_EPOCH_DIRECTORY_CLOSED,
+	};
+	if (!epoch.writer || !epoch.images || !epoch.nodes)
+		return op_out_of_memory(err);
+	for (uint32_t node = 0; node < OP_NODE_FIRST; node++)
+		epoch.nodes[node] = node;
+	if (!add_rows(&epoch) || !add_arcs(&epoch))
+		return op_out_of_memory(err);
+
+	struct op_slice slice = { .end = dataset->last_time -
+					 dataset->first_time,
+				  .wall_end = dataset->last_time };
+	struct op_accounts none = { { 0 } };
+	if (op_writer_cut(epoch.writer, slice, id ? &none : &dataset->accounts,
+			  true, &epoch.flush, err) < 0 ||
+	    op_epoch_directory_create(&epoch.directory, path, err) < 0 ||
+	    copy_images(&epoch, err) < 0)
+		return -1;
+	return op_flush_write(&epoch.flush, &epoch.directory, err);
+}
+
+int pp_save(const struct pp_dataset *dataset,
+	    const struct pp_save_filter *filter, const char *path,
+	    struct op_error *err)
+{
+	OP_AUTO(free_saving)
+	struct saving saving = { .dataset = dataset,
+				 .filter = filter,
+				 .groups =
+					 OP_TABLE(struct group, struct group) };
+	if (!find_groups(&saving))
+		return op_out_of_memory(err);
+	if (mkdir(path, 0700) < 0)
+		return op_fail(err, errno, "cannot create %s", path);
+	for (uint32_t id = 0; id < saving.groups.count; id++) {
+		if (write_epoch(&saving, id, path, err) == 0)
+			continue;
+		struct op_error removal;
+		return op_remove_tree(AT_FDCWD, path, &removal) < 0
+			       ? op_advise(err, "%s", removal.message)
+			       : -1;
+	}
+	return 0;
+}

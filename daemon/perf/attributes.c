@@ -120,6 +120,9 @@ static void ask_for_stacks(struct perf_event_attr *attr,
 			   const struct op_settings *settings)
 {
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	/* Recent kernels want this said, or else the right to see kernel code.
+	 */
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->sample_regs_user = opd_unwind_register_mask();
 	if (!attr->sample_regs_user)
 		return;

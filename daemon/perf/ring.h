@@ -40,8 +40,8 @@ static inline uint64_t opd_ring_refresh(struct opd_ring *ring)
  * consumed or @spare, of OPD_MAX_RECORD_SIZE bytes, is used again. A size that
  * cannot be right discards all that is waiting.
  */
-static inline bool opd_ring_peek(struct opd_ring *ring, uint8_t *spare,
-				 struct opd_record *record)
+__attribute__((always_inline)) static inline bool
+opd_ring_peek(struct opd_ring *ring, uint8_t *spare, struct opd_record *record)
 {
 	uint64_t waiting = OP_MIN(ring->head - ring->tail, ring->size);
 	if (!waiting)
@@ -65,8 +65,9 @@ static inline bool opd_ring_peek(struct opd_ring *ring, uint8_t *spare,
 		       record->size - before_end);
 		in.bytes = spare;
 	}
-	in.size = record->size;
-	record->body = in;
+	record->body =
+		op_cursor_over(in.bytes + in.position,
+			       record->size - in.position, OP_HOST_BIG_ENDIAN);
 	return true;
 }
 
@@ -74,6 +75,10 @@ static inline void opd_ring_consume(struct opd_ring *ring,
 				    const struct opd_record *record)
 {
 	ring->tail += record->size;
+	/* With many rings read in turn, the hardware does not see this coming.
+	 */
+	__builtin_prefetch(ring->data +
+			   ((ring->tail + 128) & (ring->size - 1)));
 }
 
 /** Give the consumed records' room back to the kernel. */

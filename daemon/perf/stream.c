@@ -9,19 +9,6 @@
  */
 #define LONGEST_TICK (10 * OP_MILLISECOND)
 
-uint64_t opd_record_time(const struct opd_stream *stream,
-			 const struct opd_record *record)
-{
-	struct op_cursor in = record->body;
-	if (stream->event == OPD_CHANGES)
-		op_cursor_seek(&in, in.size - sizeof(uint64_t));
-	else if (record->type == PERF_RECORD_SAMPLE)
-		op_read_bytes(&in, 2 * sizeof(uint64_t)); /* address, IDs */
-	else
-		return 0;
-	return op_read_u64(&in);
-}
-
 /* Take the addresses that follow the marker @context, if it is next. */
 static struct op_cursor read_chain_part(struct op_cursor *chain,
 					uint64_t context)

@@ -28,8 +28,18 @@ struct opd_stream {
 };
 
 /** When @record was made; 0 if it need not wait for its turn. */
-uint64_t opd_record_time(const struct opd_stream *stream,
-			 const struct opd_record *record);
+static inline uint64_t opd_record_time(const struct opd_stream *stream,
+				       const struct opd_record *record)
+{
+	struct op_cursor in = record->body;
+	if (stream->event == OPD_CHANGES)
+		op_cursor_seek(&in, in.size - sizeof(uint64_t));
+	else if (record->type == PERF_RECORD_SAMPLE)
+		op_read_bytes(&in, 2 * sizeof(uint64_t)); /* address, IDs */
+	else
+		return 0;
+	return op_read_u64(&in);
+}
 
 /** Count a sample, or apply any other record. */
 void opd_record_apply(struct opd_stream *stream,

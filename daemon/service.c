@@ -63,11 +63,11 @@ int opd_service_start(struct opd_service *service,
 	    begin_epoch(service, err) < 0)
 		return -1;
 	watch_lock(service);
-	opd_journal_open(&recorder->journal, &recorder->session, OPD_LOG);
+	opd_journal_open(&recorder->journal, &recorder->session, OP_DAEMON_LOG);
 	opd_journal_started(&recorder->journal, recorder->collector);
 	if (set_sampling(service, !paused, err) < 0)
 		return -1;
-	op_session_declare(&recorder->session, OP_WRITER_DAEMON);
+	op_session_declare(&recorder->session, OP_HOLDER_DAEMON);
 	return 0;
 }
 
@@ -132,19 +132,19 @@ static int carry_out(struct opd_service *service,
 		     struct op_error *err)
 {
 	switch (request->verb) {
-	case OPD_START:
+	case OP_VERB_START:
 		return set_sampling(service, true, err);
-	case OPD_STOP:
+	case OP_VERB_STOP:
 		if (set_sampling(service, false, err) < 0)
 			return -1;
 		return opd_recorder_flush(&service->recorder, err);
-	case OPD_DUMP:
+	case OP_VERB_DUMP:
 		return opd_recorder_flush(&service->recorder, err);
-	case OPD_RESET:
+	case OP_VERB_RESET:
 		return replace_session(service, NULL, out, err);
-	case OPD_SAVE:
+	case OP_VERB_SAVE:
 		return replace_session(service, request->argument, out, err);
-	case OPD_SETTINGS:
+	case OP_VERB_SETTINGS:
 		return print_settings(service, out, err);
 	default:
 		print_status(service, out);
@@ -180,7 +180,7 @@ static bool handle_requests(struct opd_service *service)
 			opd_journal_note(&service->recorder.journal,
 					 "request of pid %d: %s",
 					 (int)request.pid, request.text);
-		if (request.verb == OPD_SHUTDOWN) {
+		if (request.verb == OP_VERB_SHUTDOWN) {
 			service->last_client = request.client;
 			return false;
 		}
@@ -242,7 +242,7 @@ int opd_service_run(struct opd_service *service, struct op_error *err)
 	if (serve(service, err) < 0)
 		op_warn(&recorder->journal.log, "%s", err->message);
 	/* From here on, clients wait for the end and find no daemon. */
-	op_session_declare(&recorder->session, OP_WRITER_BRIEF);
+	op_session_declare(&recorder->session, OP_HOLDER_BRIEF);
 	int result = service->has_epoch
 			     ? opd_recorder_finish(recorder, err)
 			     : op_reject(err, "no session could be started");

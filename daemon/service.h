@@ -2,8 +2,8 @@
 #ifndef OPD_SERVICE_H
 #define OPD_SERVICE_H
 
-#include "daemon/control.h"
 #include "daemon/recorder.h"
+#include "daemon/server.h"
 
 struct opd_service {
 	struct opd_recorder recorder;

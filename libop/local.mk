@@ -6,6 +6,7 @@ libop_libop_a_SOURCES = \
 	libop/cleanup.h \
 	libop/clock.h \
 	libop/compiler.h \
+	libop/control.c libop/control.h \
 	libop/crc.c libop/crc.h \
 	libop/cursor.h \
 	libop/eh_frame.c libop/eh_frame.h \

@@ -18,6 +18,7 @@
 #define OP_SYSTEM_SESSION_DIR "/var/lib/oprofile"
 #define OP_LOCAL_SESSION_DIR "oprofile_data"
 #define OP_LOCK "lock"
+#define OP_DAEMON_LOG "oprofiled.log"
 #define OP_SAMPLES "samples"
 #define OP_CURRENT "current"
 #define OP_PREVIOUS "previous"
@@ -28,16 +29,16 @@ const char *op_session_default_dir(void);
 /** Whether OProfile wrote the session @name in @dir (or AT_FDCWD). */
 bool op_session_is_oprofile(int dir, const char *name);
 
-enum op_writer_kind {
-	OP_WRITER_NONE,
-	OP_WRITER_OPERF,
-	OP_WRITER_DAEMON,
+enum op_holder_kind {
+	OP_HOLDER_NONE,
+	OP_HOLDER_OPERF,
+	OP_HOLDER_DAEMON,
 	/** Starting, ending or tidying up: others wait for this one. */
-	OP_WRITER_BRIEF,
+	OP_HOLDER_BRIEF,
 };
 
-struct op_writer {
-	enum op_writer_kind kind;
+struct op_holder {
+	enum op_holder_kind kind;
 	pid_t pid; /* 0 in another PID namespace */
 };
 
@@ -78,13 +79,13 @@ OP_MUST_CHECK int op_session_open(struct op_session *session, unsigned flags,
 /** Unlock and close. A directory created for nothing is removed again. */
 void op_session_close(struct op_session *session);
 
-/** Find the writer, waiting out a brief one. Not while holding the lock. */
-OP_MUST_CHECK int op_session_find_writer(const struct op_session *session,
-					 struct op_writer *writer,
+/** Find the holder, waiting out a brief one. Not while holding the lock. */
+OP_MUST_CHECK int op_session_find_holder(const struct op_session *session,
+					 struct op_holder *holder,
 					 struct op_error *err);
 
 /**
- * Become the only writer, as OP_WRITER_BRIEF; EBUSY if operf or a daemon is.
+ * Become the only holder, as OP_HOLDER_BRIEF; EBUSY if operf or a daemon is.
  * The kernel holds the lock, so it ends with the process however that ends.
  */
 OP_MUST_CHECK int op_session_lock(struct op_session *session,
@@ -94,7 +95,7 @@ OP_MUST_CHECK int op_session_lock(struct op_session *session,
 bool op_session_lock_is_gone(const struct op_session *session);
 
 /** Tell others what @kind of writer the holder of the lock is from now on. */
-void op_session_declare(struct op_session *session, enum op_writer_kind kind);
+void op_session_declare(struct op_session *session, enum op_holder_kind kind);
 
 /** Whether op_session_save() would take @name. Needs the lock. */
 OP_MUST_CHECK int op_session_check_new_name(const struct op_session *session,

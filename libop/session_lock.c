@@ -200,11 +200,11 @@ static int open_lock(const struct op_session *session, int flags)
 		      0600);
 }
 
-int op_session_find_writer(const struct op_session *session,
-			   struct op_writer *writer, struct op_error *err)
+int op_session_find_holder(const struct op_session *session,
+			   struct op_holder *holder, struct op_error *err)
 {
 	for (;;) {
-		*writer = (struct op_writer){ .kind = OP_WRITER_NONE };
+		*holder = (struct op_holder){ .kind = OP_HOLDER_NONE };
 		OP_AUTO_CLOSE int fd = open_lock(session, O_RDONLY);
 		struct flock held = { .l_type = F_RDLCK, .l_len = 1 };
 		if (fd < 0 && errno == ENOENT)
@@ -213,24 +213,24 @@ int op_session_find_writer(const struct op_session *session,
 			return fail_on(session, "read", OP_LOCK, err);
 		if (held.l_type == F_UNLCK)
 			return 0;
-		writer->pid = held.l_pid;
-		writer->kind = held.l_len == OP_WRITER_DAEMON ? OP_WRITER_DAEMON
-							      : OP_WRITER_OPERF;
-		if (held.l_len != OP_WRITER_BRIEF)
+		holder->pid = held.l_pid;
+		holder->kind = held.l_len == OP_HOLDER_DAEMON ? OP_HOLDER_DAEMON
+							      : OP_HOLDER_OPERF;
+		if (held.l_len != OP_HOLDER_BRIEF)
 			return 0;
-		if (lock_bytes(fd, F_SETLKW, F_RDLCK, OP_WRITER_BRIEF - 1,
-			       OP_WRITER_BRIEF) < 0)
+		if (lock_bytes(fd, F_SETLKW, F_RDLCK, OP_HOLDER_BRIEF - 1,
+			       OP_HOLDER_BRIEF) < 0)
 			return fail_on(session, "wait for", OP_LOCK, err);
 	}
 }
 
-void op_session_declare(struct op_session *session, enum op_writer_kind kind)
+void op_session_declare(struct op_session *session, enum op_holder_kind kind)
 {
-	if (kind == OP_WRITER_BRIEF)
+	if (kind == OP_HOLDER_BRIEF)
 		lock_bytes(session->lock, F_SETLKW, F_WRLCK, 0, kind);
 	else
 		lock_bytes(session->lock, F_SETLK, F_UNLCK, kind,
-			   OP_WRITER_BRIEF);
+			   OP_HOLDER_BRIEF);
 }
 
 static int check_owner(const struct op_session *session, const char *name,
@@ -250,7 +250,7 @@ static int try_lock(struct op_session *session, struct op_error *err)
 	OP_AUTO_CLOSE int fd = open_lock(session, O_RDWR | O_CREAT);
 	if (fd < 0)
 		return fail_on(session, "create", OP_LOCK, err);
-	if (lock_bytes(fd, F_SETLK, F_WRLCK, 0, OP_WRITER_BRIEF) < 0)
+	if (lock_bytes(fd, F_SETLK, F_WRLCK, 0, OP_HOLDER_BRIEF) < 0)
 		return errno == EAGAIN || errno == EACCES
 			       ? 0
 			       : fail_on(session, "lock", OP_LOCK, err);
@@ -292,11 +292,11 @@ static int open_samples(struct op_session *session, struct op_error *err)
 }
 
 static int refuse_busy(const struct op_session *session,
-		       struct op_writer writer, struct op_error *err)
+		       struct op_holder holder, struct op_error *err)
 {
-	bool daemon = writer.kind == OP_WRITER_DAEMON;
+	bool daemon = holder.kind == OP_HOLDER_DAEMON;
 	op_error_set(err, 0, "%s (pid %d) is recording to %s",
-		     daemon ? "oprofiled" : "operf", (int)writer.pid,
+		     daemon ? "oprofiled" : "operf", (int)holder.pid,
 		     session->path);
 	err->code = EBUSY;
 	return op_advise(err,
@@ -311,11 +311,11 @@ int op_session_lock(struct op_session *session, struct op_error *err)
 		int locked = try_lock(session, err);
 		if (locked)
 			return locked < 0 ? -1 : open_samples(session, err);
-		struct op_writer writer;
-		if (op_session_find_writer(session, &writer, err) < 0)
+		struct op_holder holder;
+		if (op_session_find_holder(session, &holder, err) < 0)
 			return -1;
-		if (writer.kind != OP_WRITER_NONE)
-			return refuse_busy(session, writer, err);
+		if (holder.kind != OP_HOLDER_NONE)
+			return refuse_busy(session, holder, err);
 		/* Another waiter was passing through the last byte. */
 		usleep(1000);
 	}

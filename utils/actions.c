@@ -1,8 +1,8 @@
 #include "utils/actions.h"
 
-#include "daemon/control.h"
 #include "daemon/status.h"
 #include "libop/cleanup.h"
+#include "libop/control.h"
 #include "libop/daemonrc.h"
 #include "libop/event.h"
 #include "libop/file.h"
@@ -17,7 +17,7 @@
 /* A session directory, who writes to it, and what its daemon last said. */
 struct contact {
 	struct op_session session;
-	struct op_writer writer;
+	struct op_holder holder;
 	char *reply; /* NULL unless a daemon answered */
 };
 
@@ -33,32 +33,32 @@ static void contact_close(struct contact *contact)
 	free(contact->reply);
 }
 
-/* A directory that does not exist has no writer, and stays closed. */
+/* A directory that does not exist has no holder, and stays closed. */
 static int find_writer(struct contact *contact, struct op_error *err)
 {
-	contact->writer = (struct op_writer){ .kind = OP_WRITER_NONE };
+	contact->holder = (struct op_holder){ .kind = OP_HOLDER_NONE };
 	if (contact->session.dir < 0 &&
 	    op_session_open(&contact->session, 0, err) < 0)
 		return err->code == ENOENT ? 0 : -1;
-	return op_session_find_writer(&contact->session, &contact->writer, err);
+	return op_session_find_holder(&contact->session, &contact->holder, err);
 }
 
 /* Put a request to the daemon, if there is one: `reply` tells. */
-static int ask(struct contact *contact, enum opd_verb verb,
-	       const char *argument, struct op_error *err)
+static int ask(struct contact *contact, enum op_verb verb, const char *argument,
+	       struct op_error *err)
 {
 	free(OP_TAKE(contact->reply));
 	for (int tries = 0; tries < MAX_TRIES; tries++) {
 		if (find_writer(contact, err) < 0)
 			return -1;
-		if (contact->writer.kind != OP_WRITER_DAEMON)
+		if (contact->holder.kind != OP_HOLDER_DAEMON)
 			return 0;
 		/* The last try met a daemon on its way out. */
 		if (tries)
 			usleep(10000 << tries);
 		contact->reply =
-			opd_control_call(&contact->session, contact->writer.pid,
-					 verb, argument, err);
+			op_control_call(&contact->session, contact->holder.pid,
+					verb, argument, err);
 		if (contact->reply || err->code != ECONNRESET)
 			break;
 	}
@@ -70,7 +70,7 @@ static bool has_daemon(const char *directory)
 	AUTO_CONTACT struct contact contact = CONTACT(directory);
 	struct op_error ignored;
 	return directory && find_writer(&contact, &ignored) == 0 &&
-	       contact.writer.kind == OP_WRITER_DAEMON;
+	       contact.holder.kind == OP_HOLDER_DAEMON;
 }
 
 /*
@@ -111,7 +111,7 @@ static void check_daemon_settings(struct contact *contact,
 {
 	struct op_error err;
 	OP_AUTO_SETTINGS struct op_settings running = { 0 };
-	if (ask(contact, OPD_SETTINGS, NULL, &err) < 0 || !contact->reply ||
+	if (ask(contact, OP_VERB_SETTINGS, NULL, &err) < 0 || !contact->reply ||
 	    op_daemonrc_parse(contact->reply, "", ~DIRECTORY_FIELDS, &running,
 			      NULL, &err) < 0)
 		return;
@@ -125,7 +125,7 @@ static void check_daemon_settings(struct contact *contact,
 			"it "
 			"started with.\nThe new ones apply after `opcontrol "
 			"--shutdown` and `opcontrol --start`.",
-			(int)contact->writer.pid);
+			(int)contact->holder.pid);
 }
 
 /* The selected directory until now, if a daemon runs there; else NULL. */
@@ -184,7 +184,7 @@ static int ensure_daemon(struct contact *contact,
 			 const struct op_settings *settings, bool paused,
 			 struct op_error *err)
 {
-	enum opd_verb verb = paused ? OPD_STATUS : OPD_START;
+	enum op_verb verb = paused ? OP_VERB_STATUS : OP_VERB_START;
 	if (ask(contact, verb, NULL, err) < 0)
 		return -1;
 	if (contact->reply)
@@ -211,12 +211,12 @@ static int start(struct invocation *call, bool paused, struct op_error *err)
 	if (started < 0)
 		return -1;
 	if (started)
-		printf("Using log file %s/" OP_SAMPLES "/" OPD_LOG
+		printf("Using log file %s/" OP_SAMPLES "/" OP_DAEMON_LOG
 		       "\nDaemon started.\n",
 		       settings->session_dir);
 	else if (paused)
 		printf("Daemon already started: pid %d\n",
-		       (int)contact.writer.pid);
+		       (int)contact.holder.pid);
 	if (!paused)
 		puts("Profiler running.");
 	if (!started)
@@ -245,7 +245,7 @@ int action_start_daemon(struct invocation *call, struct op_error *err)
 }
 
 /* Returns 1 if a daemon carried out @verb, or 0 if there is none. */
-static int tell(struct invocation *call, enum opd_verb verb,
+static int tell(struct invocation *call, enum op_verb verb,
 		struct op_error *err)
 {
 	if (choose_directory(call, err) < 0)
@@ -257,7 +257,7 @@ static int tell(struct invocation *call, enum opd_verb verb,
 
 int action_dump(struct invocation *call, struct op_error *err)
 {
-	int told = tell(call, OPD_DUMP, err);
+	int told = tell(call, OP_VERB_DUMP, err);
 	if (told)
 		return told;
 	op_error_set(err, 0, "no daemon is running in %s",
@@ -267,7 +267,7 @@ int action_dump(struct invocation *call, struct op_error *err)
 
 int action_stop(struct invocation *call, struct op_error *err)
 {
-	int told = tell(call, OPD_STOP, err);
+	int told = tell(call, OP_VERB_STOP, err);
 	if (told >= 0)
 		puts(told ? "Stopping profiling." : "Daemon not running");
 	return told;
@@ -275,7 +275,7 @@ int action_stop(struct invocation *call, struct op_error *err)
 
 int action_shutdown(struct invocation *call, struct op_error *err)
 {
-	int told = tell(call, OPD_SHUTDOWN, err);
+	int told = tell(call, OP_VERB_SHUTDOWN, err);
 	if (told >= 0)
 		puts(told ? "Stopping profiling.\nKilling daemon."
 			  : "Daemon not running");
@@ -288,7 +288,8 @@ static int replace_session(struct contact *contact, const char *name,
 {
 	struct op_session *session = &contact->session;
 	for (int tries = 0; tries < MAX_TRIES; tries++) {
-		if (ask(contact, name ? OPD_SAVE : OPD_RESET, name, err) < 0)
+		if (ask(contact, name ? OP_VERB_SAVE : OP_VERB_RESET, name,
+			err) < 0)
 			return -1;
 		if (contact->reply && *contact->reply)
 			op_warn(&op_stderr_log, "%s", contact->reply);
@@ -341,7 +342,7 @@ int action_status(struct invocation *call, struct op_error *err)
 		return -1;
 	AUTO_CONTACT struct contact contact =
 		CONTACT(call->settings.session_dir);
-	if (ask(&contact, OPD_STATUS, NULL, err) < 0)
+	if (ask(&contact, OP_VERB_STATUS, NULL, err) < 0)
 		return -1;
 	if (contact.reply) {
 		fputs(contact.reply, stdout);
@@ -351,8 +352,8 @@ int action_status(struct invocation *call, struct op_error *err)
 		op_warn(&op_stderr_log, "%s", err->message);
 	puts("Daemon not running");
 	opd_status_print(stdout, &call->settings);
-	if (contact.writer.kind == OP_WRITER_OPERF)
-		printf("In use by operf: pid %d\n", (int)contact.writer.pid);
+	if (contact.holder.kind == OP_HOLDER_OPERF)
+		printf("In use by operf: pid %d\n", (int)contact.holder.pid);
 	return 0;
 }
 

@@ -119,7 +119,7 @@ static int start(struct run *run, bool append, struct op_error *err)
 	if (run->target.kind != OPD_TARGET_COMMAND &&
 	    opd_collector_enable(recorder->collector, true, err) < 0)
 		return -1;
-	op_session_declare(&recorder->session, OP_WRITER_OPERF);
+	op_session_declare(&recorder->session, OP_HOLDER_OPERF);
 	return run->child.pid ? child_release(&run->child, err) : 0;
 }
 

@@ -1,6 +1,7 @@
 #include "libpp/select/load.h"
 
 #include "libop/cleanup.h"
+#include "libop/control.h"
 #include "libop/file.h"
 #include "libop/path.h"
 #include "libop/session.h"
@@ -45,9 +46,12 @@ static int find_samples(struct loading *loading, const struct pp_spec *spec,
 			op_format("%s" OP_SYSTEM_SESSION_DIR "/" OP_SAMPLES,
 				  loading->archive);
 	} else {
-		loading->samples = op_format(
-			"%s/" OP_SAMPLES,
-			session_dir ? session_dir : op_session_default_dir());
+		const char *directory =
+			session_dir ? session_dir : op_session_default_dir();
+		const op_list *names = &spec->values[PP_TERM_SESSION];
+		if (!names->count || op_list_has(names, OP_CURRENT))
+			op_control_flush_if_running(directory);
+		loading->samples = op_format("%s/" OP_SAMPLES, directory);
 	}
 	return loading->samples ? 0 : op_out_of_memory(err);
 }

@@ -15,8 +15,9 @@ struct pp_session {
 
 /**
  * Load the sessions of @spec into the initialized @dataset. @session_dir may
- * be NULL for the default. A session that is reset or saved meanwhile is read
- * afresh. Damage gets a warning; a session that is not there is an error.
+ * be NULL for the default. A running daemon is asked to flush first. A session
+ * that is reset or saved meanwhile is read afresh. Damage gets a warning; a
+ * session that is not there is an error.
  */
 OP_MUST_CHECK int pp_load(struct pp_dataset *dataset,
 			  const struct pp_spec *spec, const char *session_dir,

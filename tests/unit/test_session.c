@@ -42,7 +42,7 @@ static void assert_sessions(const char *expected)
 }
 
 /* Fork a process that holds the lock; one that is brief soon settles. */
-static pid_t start_writer(enum op_writer_kind kind)
+static pid_t start_writer(enum op_holder_kind kind)
 {
 	int ends[2];
 	char byte;
@@ -53,9 +53,9 @@ static pid_t start_writer(enum op_writer_kind kind)
 			_exit(1);
 		op_session_declare(&session, kind);
 		close(ends[1]);
-		if (kind == OP_WRITER_BRIEF) {
+		if (kind == OP_HOLDER_BRIEF) {
 			usleep(100000);
-			op_session_declare(&session, OP_WRITER_DAEMON);
+			op_session_declare(&session, OP_HOLDER_DAEMON);
 		}
 		sleep(60);
 		_exit(0);
@@ -74,7 +74,7 @@ static void kill_writer(pid_t pid)
 
 START_TEST(one_writer_at_a_time_and_no_stale_lock)
 {
-	pid_t pid = start_writer(OP_WRITER_OPERF);
+	pid_t pid = start_writer(OP_HOLDER_OPERF);
 	assert_fails(take_lock(), "operf (pid");
 	ck_assert_int_eq(err.code, EBUSY);
 	kill_writer(pid);
@@ -89,13 +89,13 @@ END_TEST
 
 START_TEST(a_brief_writer_is_waited_for)
 {
-	pid_t pid = start_writer(OP_WRITER_BRIEF);
-	struct op_writer writer;
+	pid_t pid = start_writer(OP_HOLDER_BRIEF);
+	struct op_holder holder;
 	assert_ok(op_session_open(&session, 0, &err));
-	assert_ok(op_session_find_writer(&session, &writer, &err));
+	assert_ok(op_session_find_holder(&session, &holder, &err));
 	kill_writer(pid);
-	ck_assert_int_eq(writer.kind, OP_WRITER_DAEMON);
-	ck_assert_int_eq(writer.pid, pid);
+	ck_assert_int_eq(holder.kind, OP_HOLDER_DAEMON);
+	ck_assert_int_eq(holder.pid, pid);
 }
 END_TEST
 

@@ -4,12 +4,14 @@
  *
  * Samples come from 200 processes with 12 mappings each, at 50,000 distinct
  * places; a fifth are in the kernel. One record in a hundred is a new mapping.
+ * The mapped files are created in the working directory.
  */
 #include "libop/clock.h"
 #include "tests/unit/fake_kernel.h"
 #include "tests/unit/support.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #define PROCESSES 200
 #define MAPPINGS 12
@@ -23,9 +25,11 @@
 static void map(struct fake_kernel *kernel, uint32_t cpu, uint32_t process,
 		uint32_t which)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "/fake/%" PRIu32,
+	char path[64];
+	snprintf(path, sizeof(path), "/proc/self/cwd/file%" PRIu32,
 		 which ? which : MAPPINGS + process % 10);
+	if (access(path, F_OK) < 0)
+		test_write_file(path, "", 0);
 	fake_mmap(kernel, cpu, FAKE_PID + process, path,
 		  (which + 1) * MAPPING_SIZE, MAPPING_SIZE, 0);
 }

@@ -67,3 +67,17 @@ has_ended() {
 list() {
 	(cd "$1" && shopt -s dotglob nullglob && echo *)
 }
+
+# session NAME [stacks] <LINES: known counts; see make_session.c.
+session() {
+	mkdir -p oprofile_data/samples
+	"$OP_BUILD/tests/scenario/make_session" "oprofile_data/samples/$1" "${@:2}"
+}
+
+# expect_rows OPREPORT-ARGUMENT... <ROWS: its output, but for the CPU and event
+# lines and the widths of blanks.
+expect_rows() {
+	expect_clean opreport "$@"
+	grep -Ev '^(CPU:|Counted) ' stdout | sed -E 's/([^ ]) +/\1 /g; s/^---+$/--/' >rows
+	diff -u - rows || fail "opreport $*"
+}

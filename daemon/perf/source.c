@@ -173,13 +173,15 @@ static int open_events(struct perf_source *source, const struct op_log *log,
 	if (list_threads(source->target, &threads, err) < 0)
 		return -1;
 	/* Any thread may have ended, the main one too. */
-	size_t tried = 0;
-	while (opd_attributes_settle(&attributes, settings, source->target.kind,
-				     threads.items[tried], err) < 0)
-		if (err->code != ESRCH || ++tried == threads.count)
-			return -1;
-	if (opd_channels_open(&source->channels, &attributes, settings,
-			      &threads, log, err) < 0)
+	int result = -1;
+	OP_EACH(tid, &threads) {
+		result = opd_attributes_settle(&attributes, settings,
+					       source->target.kind, *tid, err);
+		if (result == 0 || err->code != ESRCH)
+			break;
+	}
+	if (result < 0 || opd_channels_open(&source->channels, &attributes,
+					    settings, &threads, log, err) < 0)
 		return -1;
 	OP_EACH(channel, &source->channels)
 		if (!opd_merge_add(&source->merge, &channel->stream))

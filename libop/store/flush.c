@@ -52,8 +52,8 @@ int op_flush_write(const struct op_flush *flush,
 	const struct op_flush_piece *pieces = flush->pieces.items;
 	size_t commit = flush->pieces.count - 1;
 	bool new_files = false;
-	OP_EACH(piece, &flush->pieces)
-		new_files |= piece->offset == 0;
+	for (size_t i = 0; i < commit; i++)
+		new_files |= pieces[i].offset == 0;
 
 	for (size_t done = 0; done < commit; done += BATCH)
 		if (write_batch(pieces + done, OP_MIN(commit - done, BATCH),

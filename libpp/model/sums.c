@@ -182,9 +182,9 @@ struct pp_sum_range pp_sums_of(const struct pp_sums *sums, uint32_t major)
 	size_t after = first;
 	while (after < sums->count && sums->items[after].major == major)
 		after++;
-	return (struct pp_sum_range){ after > first ? &sums->items[first]
-						    : NULL,
-				      after - first };
+	if (after == first)
+		return (struct pp_sum_range){ 0 };
+	return (struct pp_sum_range){ &sums->items[first], after - first };
 }
 
 struct pp_counts pp_sums_counts(const struct pp_sums *sums, uint32_t major)

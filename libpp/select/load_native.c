@@ -10,15 +10,15 @@ struct translation {
 	struct pp_dataset *dataset;
 	const struct pp_session *session;
 	const struct op_epoch *epoch;
-	OP_ARRAY(uint32_t) images, contexts, locations, nodes;
+	uint32_t *images, *contexts, *locations, *nodes;
 };
 
 static void release(struct translation *ids)
 {
-	op_array_free(&ids->images);
-	op_array_free(&ids->contexts);
-	op_array_free(&ids->locations);
-	op_array_free(&ids->nodes);
+	free(ids->images);
+	free(ids->contexts);
+	free(ids->locations);
+	free(ids->nodes);
 }
 
 static bool find_copy(struct translation *ids, struct pp_image *image)
@@ -40,12 +40,13 @@ static bool add_images(struct translation *ids)
 	OP_EACH(image, &ids->epoch->images) {
 		uint32_t id = pp_dataset_image(dataset, &image->record,
 					       ids->session->archive);
-		if (id == OP_NONE || !OP_APPEND(&ids->images, id) ||
+		if (id == OP_NONE ||
 		    !find_copy(ids, &dataset->images.items[id]))
 			return false;
+		ids->images[image - ids->epoch->images.items] = id;
 	}
 	OP_EACH(saved, &ids->epoch->symbols)
-		if (!pp_dataset_symbol(dataset, ids->images.items[saved->image],
+		if (!pp_dataset_symbol(dataset, ids->images[saved->image],
 				       &saved->symbol))
 			return false;
 	return true;
@@ -63,13 +64,12 @@ static bool add_contexts(struct translation *ids)
 			struct pp_context context = { *who, header->separate,
 						      header->stacks };
 			context.who.event = events[who->event];
-			context.who.app = ids->images.items[who->app];
+			context.who.app = ids->images[who->app];
 			if ((id = pp_dataset_context(ids->dataset, &context)) ==
 			    OP_NONE)
 				return false;
 		}
-		if (!OP_APPEND(&ids->contexts, id))
-			return false;
+		ids->contexts[who - ids->epoch->contexts.items] = id;
 	}
 	return true;
 }
@@ -78,13 +78,14 @@ static bool add_locations(struct translation *ids)
 {
 	OP_EACH(location, &ids->epoch->locations) {
 		bool lost = location->image == OP_NONE;
-		uint32_t id = lost ? OP_NONE
-				   : pp_dataset_location(
-					     ids->dataset,
-					     ids->images.items[location->image],
-					     location->offset);
-		if ((!lost && id == OP_NONE) || !OP_APPEND(&ids->locations, id))
+		uint32_t id =
+			lost ? OP_NONE
+			     : pp_dataset_location(ids->dataset,
+						   ids->images[location->image],
+						   location->offset);
+		if (!lost && id == OP_NONE)
 			return false;
+		ids->locations[location - ids->epoch->locations.items] = id;
 	}
 	return true;
 }
@@ -92,24 +93,25 @@ static bool add_locations(struct translation *ids)
 static bool add_calls(struct translation *ids)
 {
 	OP_EACH(node, &ids->epoch->nodes) {
-		uint32_t id =
-			ids->nodes.count ? OP_NODE_TRUNCATED : OP_NODE_ROOT;
+		size_t index = node - ids->epoch->nodes.items;
+		uint32_t id = index == OP_NODE_ROOT ? OP_NODE_ROOT
+						    : OP_NODE_TRUNCATED;
 		if (node->location != OP_NONE)
 			id = pp_dataset_node(
 				ids->dataset,
 				(struct op_node){
-					ids->nodes.items[node->parent],
-					ids->locations.items[node->location] });
-		if (id == OP_NONE || !OP_APPEND(&ids->nodes, id))
+					ids->nodes[node->parent],
+					ids->locations[node->location] });
+		if (id == OP_NONE)
 			return false;
+		ids->nodes[index] = id;
 	}
 	OP_EACH(arc, &ids->epoch->arcs)
-		if (!OP_APPEND(
-			    &ids->dataset->arcs,
-			    (struct op_arc){ ids->contexts.items[arc->context],
-					     ids->locations.items[arc->caller],
-					     ids->locations.items[arc->callee],
-					     arc->count }))
+		if (!OP_APPEND(&ids->dataset->arcs,
+			       (struct op_arc){ ids->contexts[arc->context],
+						ids->locations[arc->caller],
+						ids->locations[arc->callee],
+						arc->count }))
 			return false;
 	return true;
 }
@@ -120,12 +122,13 @@ static int add_row(void *context, const struct op_slice *slice,
 	(void)slice;
 	const struct translation *ids = context;
 	struct pp_row_key key = {
-		.context = ids->contexts.items[row->key.context],
-		.location = pp_dataset_location(
-			ids->dataset, ids->images.items[row->key.image],
-			row->key.offset),
-		.caller = ids->nodes.count ? ids->nodes.items[row->key.caller]
-					   : OP_NODE_ROOT,
+		.context = ids->contexts[row->key.context],
+		.location = pp_dataset_location(ids->dataset,
+						ids->images[row->key.image],
+						row->key.offset),
+		.caller = ids->session->with_stacks
+				  ? ids->nodes[row->key.caller]
+				  : OP_NODE_ROOT,
 	};
 	return pp_dataset_count(ids->dataset, key, row->tally)
 		       ? 0
@@ -162,10 +165,18 @@ static int load_epoch(struct pp_dataset *dataset,
 	if (!epoch.header.event_count)
 		return 0;
 	OP_AUTO(release)
-	struct translation ids = { .dataset = dataset,
-				   .session = session,
-				   .epoch = &epoch };
-	if (!pp_dataset_machine(dataset, &epoch.header.machine) ||
+	struct translation ids = {
+		.dataset = dataset,
+		.session = session,
+		.epoch = &epoch,
+		.images = calloc(epoch.images.count + 1, sizeof(uint32_t)),
+		.contexts = calloc(epoch.contexts.count + 1, sizeof(uint32_t)),
+		.locations =
+			calloc(epoch.locations.count + 1, sizeof(uint32_t)),
+		.nodes = calloc(epoch.nodes.count + 1, sizeof(uint32_t)),
+	};
+	if (!ids.images || !ids.contexts || !ids.locations || !ids.nodes ||
+	    !pp_dataset_machine(dataset, &epoch.header.machine) ||
 	    !add_images(&ids) || !add_contexts(&ids) ||
 	    (session->with_stacks &&
 	     (!add_locations(&ids) || !add_calls(&ids))))

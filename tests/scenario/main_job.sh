@@ -60,7 +60,7 @@ test_running_processes_forks_and_execs() {
 	wait_until grep -q '/early$' "/proc/$early/maps"
 	start_daemon --separate=lib
 	# shellcheck disable=SC2016
-	cp "$BASH" shell && ./shell -c '(for ((i = 0; i < 150000; i++)); do :; done; exec ./late 150); true'
+	cp "$BASH" shell && ./shell -c '(for ((i = 0; i < 150000; i++)); do :; done; exec ./late 1000); true'
 	kill "$early"
 	expect_sampled early
 	expect_sampled late

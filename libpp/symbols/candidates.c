@@ -239,6 +239,26 @@ bool pp_list_debug_paths(struct pp_locator *locator,
 	       pp_list_searched_paths(locator, image, paths);
 }
 
+bool pp_list_common_paths(struct pp_locator *locator,
+			  const struct pp_image *image, const char *owner,
+			  const struct op_identity *identity, const char *link,
+			  op_list *paths)
+{
+	struct roots roots = roots_of(locator, image);
+	for (size_t i = 0; i < roots.count; i++)
+		if ((link[0] == '/' &&
+		     !add(paths, op_format("%s%s", roots.items[i], link))) ||
+		    !add_by_build_id(roots.items[i], identity, paths))
+			return false;
+	/* A relative link counts from the file, not from a symbolic link to it.
+	 */
+	OP_AUTO_FREE char *real = realpath(owner, NULL);
+	const char *name = op_base_name(link);
+	return add_beside("", real ? real : owner, link, paths) &&
+	       add_beside("", owner, name, paths) &&
+	       add_indexed(locator, name, true, paths);
+}
+
 void pp_locator_free(struct pp_locator *locator)
 {
 	op_list_free(&locator->index);

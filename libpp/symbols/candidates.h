@@ -23,4 +23,11 @@ OP_MUST_CHECK bool pp_list_debug_paths(struct pp_locator *locator,
 				       const struct op_identity *identity,
 				       const char *link, op_list *paths);
 
+/** For dwz's common file, which the DWARF in the file @owner names as @link. */
+OP_MUST_CHECK bool pp_list_common_paths(struct pp_locator *locator,
+					const struct pp_image *image,
+					const char *owner,
+					const struct op_identity *identity,
+					const char *link, op_list *paths);
+
 #endif

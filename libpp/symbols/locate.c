@@ -27,7 +27,7 @@ struct choice {
 };
 
 struct debug_link {
-	struct op_buffer section;
+
 	const char *name;
 	uint32_t crc;
 };
@@ -69,18 +69,50 @@ static void choose(const struct op_image *record, const op_list *paths,
 	}
 }
 
-static void read_debug_link(const struct op_elf *elf, struct debug_link *link)
+/* A cursor over the small section @name, held in @storage; else an empty one.
+ */
+static struct op_cursor load_link(const struct op_elf *elf, const char *name,
+				  struct op_buffer *storage)
 {
-	const struct op_elf_section *section =
-		op_elf_section(elf, ".gnu_debuglink");
-	link->name = "";
+	const struct op_elf_section *section = op_elf_section(elf, name);
 	if (!section || section->size > MAX_LINK_SIZE ||
-	    !op_elf_load(elf, section->offset, section->size, &link->section))
-		return;
-	struct op_cursor in = op_buffer_cursor(&link->section);
-	link->name = op_base_name(op_read_string(&in));
+	    !op_elf_load(elf, section->offset, section->size, storage))
+		storage->size = 0;
+	return op_buffer_cursor(storage);
+}
+
+static struct debug_link read_debug_link(struct op_cursor in)
+{
+	struct debug_link link = { .name = op_base_name(op_read_string(&in)) };
 	op_read_bytes(&in, -in.position & 3);
-	link->crc = op_read_u32(&in);
+	link.crc = op_read_u32(&in);
+	return link;
+}
+
+static bool find_common_file(struct pp_locator *locator,
+			     const struct pp_image *image,
+			     const struct op_elf *owner, const char *owner_path,
+			     struct pp_found *found)
+{
+	OP_AUTO_BUFFER struct op_buffer storage = { 0 };
+	struct op_cursor in = load_link(owner, ".gnu_debugaltlink", &storage);
+	const char *link = op_read_string(&in);
+	if (!*link)
+		return true;
+	struct op_image common = { .identity = op_identity_make(
+					   OP_IDENTITY_BUILD_ID,
+					   in.bytes + in.position,
+					   op_cursor_left(&in)) };
+	OP_AUTO_LIST op_list paths = { 0 };
+	if (!pp_list_common_paths(locator, image, owner_path, &common.identity,
+				  link, &paths))
+		return false;
+	struct choice best = { 0 };
+	choose(&common, &paths, &best);
+	pp_elf_file_close(&best.file);
+	found->common_is_missing = best.verdict != MATCH;
+	return found->common_is_missing ||
+	       (found->common_path = strdup(best.path));
 }
 
 static bool has_crc(const struct op_extent *file, uint32_t expected)
@@ -119,8 +151,9 @@ static bool find_debug_file(struct pp_locator *locator,
 	struct op_identity identity = image->record.identity.kind
 					      ? image->record.identity
 					      : op_elf_build_id(binary);
-	struct debug_link link = { 0 };
-	read_debug_link(binary, &link);
+	OP_AUTO_BUFFER struct op_buffer storage = { 0 };
+	struct debug_link link =
+		read_debug_link(load_link(binary, ".gnu_debuglink", &storage));
 	OP_AUTO_LIST op_list paths = { 0 };
 	bool ok = pp_list_debug_paths(locator, image, found->path, &identity,
 				      link.name, &paths);
@@ -141,9 +174,10 @@ static bool find_debug_file(struct pp_locator *locator,
 		found->symbols_size = OP_MAX(found->symbols_size, symbols);
 		found->dwarf_size = dwarf;
 		found->dwarf_is_separate = dwarf != 0;
-		ok = found->debug_path != NULL;
+		ok = found->debug_path &&
+		     (!dwarf || find_common_file(locator, image, &debug.elf,
+						 found->debug_path, found));
 	}
-	op_buffer_free(&link.section);
 	return ok;
 }
 
@@ -167,7 +201,9 @@ static bool accept_choice(struct pp_locator *locator,
 		if (!found->warning)
 			return false;
 	}
-	return found->dwarf_size || find_debug_file(locator, image, elf, found);
+	return found->dwarf_size ? find_common_file(locator, image, elf,
+						    found->path, found)
+				 : find_debug_file(locator, image, elf, found);
 }
 
 static bool explain_absence(const struct pp_image *image,
@@ -242,6 +278,7 @@ void pp_found_free(struct pp_found *found)
 {
 	free(found->path);
 	free(found->debug_path);
+	free(found->common_path);
 	free(found->warning);
 	*found = (struct pp_found){ 0 };
 }

@@ -23,11 +23,14 @@ struct pp_found {
 	char *path;
 	/** Opened at offset 0. NULL if none adds symbols or lines. */
 	char *debug_path;
+	/** The file that dwz moved some of the DWARF to; else NULL. */
+	char *common_path;
 	/** What the user should be told, with the remedy; else NULL. */
 	char *warning;
 	/** Bytes of the best symbol table and of DWARF's entries, if any. */
 	uint64_t symbols_size, dwarf_size;
 	bool dwarf_is_separate;
+	bool common_is_missing;
 };
 
 #define PP_AUTO_LOCATOR OP_AUTO(pp_locator_free)

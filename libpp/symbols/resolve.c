@@ -94,7 +94,7 @@ static bool join_target(struct resolver *resolver, struct op_table *builds,
 	struct pp_target own = { .request = resolver->request,
 				 .image = image,
 				 .found = &state->found };
-	if (state->target == resolver->targets.count)
+	if (state->target >= resolver->targets.count)
 		return OP_APPEND(&resolver->targets, own);
 	struct pp_target *shared = &resolver->targets.items[state->target];
 	if (says_more(own.found, shared->found))

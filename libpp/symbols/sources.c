@@ -86,16 +86,21 @@ static int run(const void *input, struct op_buffer *reply, struct op_error *err)
 	PP_AUTO_ELF_FILE struct pp_elf_file file = { 0 };
 	if (pp_elf_file_open(&file, path, offset, err) < 0)
 		return -1;
+	PP_AUTO_ELF_FILE struct pp_elf_file common = { 0 };
+	const char *common_path = target->found->common_path;
+	if (common_path && pp_elf_file_open(&common, common_path, 0, err) < 0)
+		return -1;
 	struct writer writer = { .reply = reply,
 				 .style = target->request->demangling };
 	struct pp_dwarf_query query = {
 		.elf = &file.elf,
-		.path = path,
+		.common = common_path ? &common.elf : NULL,
 		.addresses = share->inquiry->addresses.items,
 		.count = share->inquiry->addresses.count,
 		.share = share->number,
 		.share_count = share->inquiry->share_count,
-		.inlines = target->request->inlines,
+		.inlines = target->request->inlines &&
+			   !target->found->common_is_missing,
 		.receive = put_frames,
 		.context = &writer,
 	};
@@ -294,6 +299,13 @@ static bool take_replies(const struct inquiry *inquiry,
 				names))
 			return false;
 	apply_answers(inquiry);
+	const struct pp_target *target = inquiry->target;
+	if (target->request->inlines && target->found->common_is_missing)
+		op_warn(log,
+			"%s gives no inlined functions without the file that "
+			"its .gnu_debugaltlink names; install that, or give "
+			"its directory with --image-path",
+			dwarf_path(target->found));
 	return true;
 }
 

@@ -48,12 +48,12 @@ static void ignore_message(const char *format, va_list args)
 	(void)args;
 }
 
-bfd *pp_bfd_open(struct pp_stream *stream, const char *path, const char *target,
+bfd *pp_bfd_open(struct pp_stream *stream, const char *target,
 		 struct op_error *err)
 {
 	bfd_init();
 	bfd_set_error_handler(ignore_message);
-	bfd *file = bfd_openr_iovec(path, target, open_stream, stream,
+	bfd *file = bfd_openr_iovec("stream", target, open_stream, stream,
 				    read_stream, NULL, describe_stream);
 	if (file) {
 		file->flags |= BFD_DECOMPRESS;

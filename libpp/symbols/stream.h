@@ -15,9 +15,9 @@ struct pp_stream {
 
 /**
  * Open the object in @stream, which must outlive it, for bfd_close(). A NULL
- * @target is detected. libbfd looks for linked files relative to @path.
+ * @target is detected. It has no directory to find linked files in.
  */
-bfd *pp_bfd_open(struct pp_stream *stream, const char *path, const char *target,
+bfd *pp_bfd_open(struct pp_stream *stream, const char *target,
 		 struct op_error *err);
 
 #endif

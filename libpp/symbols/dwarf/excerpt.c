@@ -1,5 +1,7 @@
 #include "libpp/symbols/dwarf/excerpt.h"
 
+#include "libop/cleanup.h"
+#include "libop/file.h"
 #include "libpp/symbols/stream.h"
 #include "libpp/symbols/workers.h"
 
@@ -72,10 +74,13 @@ static void put_section(struct front *front, struct op_elf_section section)
 	op_put_number(out, 0, front->word); /* entry size */
 }
 
-static void put_front(struct front *front, const struct pp_dwarf_query *query,
+static void put_front(struct front *front, const struct op_elf *elf,
+		      uint64_t code_size,
 		      const struct pp_debug_sections *sections)
 {
-	bool wide = query->elf->wide;
+	bool wide = elf->wide;
+	front->headers.big_endian = elf->big_endian;
+	front->word = wide ? 8 : 4;
 	struct op_elf_section names = {
 		.name = ".shstrtab",
 		.type = SHT_STRTAB,
@@ -85,16 +90,15 @@ static void put_front(struct front *front, const struct pp_dwarf_query *query,
 	};
 	for (size_t i = 0; i < PP_DEBUG_SECTIONS; i++)
 		names.size += strlen(pp_debug_section_names[i]) + 1;
-	put_file_header(front, query->elf);
+	put_file_header(front, elf);
 	put_section(front, (struct op_elf_section){ .name = "" });
 	put_section(front, names);
-	put_section(front,
-		    (struct op_elf_section){
-			    .name = ".text",
-			    .type = SHT_NOBITS,
-			    .flags = SHF_ALLOC | SHF_EXECINSTR,
-			    .size = query->addresses[query->count - 1] + 1,
-		    });
+	put_section(front, (struct op_elf_section){
+				   .name = ".text",
+				   .type = SHT_NOBITS,
+				   .flags = SHF_ALLOC | SHF_EXECINSTR,
+				   .size = code_size,
+			   });
 	struct op_elf_section section = names;
 	for (size_t i = 0; i < PP_DEBUG_SECTIONS; i++) {
 		section.name = pp_debug_section_names[i];
@@ -104,6 +108,29 @@ static void put_front(struct front *front, const struct pp_dwarf_query *query,
 		put_section(front, section);
 	}
 	op_put_bytes(&front->headers, front->names.bytes, front->names.size);
+	front->headers.failed |= front->names.failed;
+}
+
+static void front_free(struct front *front)
+{
+	op_buffer_free(&front->headers);
+	op_buffer_free(&front->names);
+}
+
+int pp_unpack_dwarf(const struct op_elf *elf, struct op_error *err)
+{
+	PP_AUTO_DEBUG_SECTIONS struct pp_debug_sections sections = { 0 };
+	if (pp_debug_sections_load(&sections, elf, err) < 0)
+		return -1;
+	OP_AUTO(front_free) struct front front = { 0 };
+	put_front(&front, elf, 0, &sections);
+	OP_AUTO_CLOSE int fd = memfd_create("dwarf", MFD_CLOEXEC);
+	bool ok = fd >= 0 && !front.headers.failed &&
+		  op_write_all(fd, front.headers.bytes, front.headers.size,
+			       -1) == 0;
+	for (size_t i = 0; ok && i < PP_DEBUG_SECTIONS; i++)
+		ok = op_extent_copy(&sections.of[i], fd);
+	return ok ? op_take_fd(&fd) : op_fail(err, errno, "cannot unpack it");
 }
 
 int pp_arena_open(struct pp_arena *arena, uint64_t info_size,
@@ -171,8 +198,8 @@ static int read_stream(const struct pp_dwarf_query *query,
 		{ "elf64-little", "elf64-big" },
 	};
 	const struct op_elf *elf = query->elf;
-	bfd *file = pp_bfd_open(stream, query->path,
-				targets[elf->wide][elf->big_endian], err);
+	bfd *file =
+		pp_bfd_open(stream, targets[elf->wide][elf->big_endian], err);
 	if (!file)
 		return -1;
 	allocate_in_order(file, arena);
@@ -192,18 +219,14 @@ int pp_read_excerpt(const struct pp_dwarf_query *query,
 		    struct pp_arena arena, const size_t *indexes, size_t count,
 		    struct op_error *err)
 {
-	struct front front = { .headers.big_endian = query->elf->big_endian,
-			       .word = query->elf->wide ? 8 : 4 };
-	put_front(&front, query, sections);
+	OP_AUTO(front_free) struct front front = { 0 };
+	put_front(&front, query->elf, query->addresses[query->count - 1] + 1,
+		  sections);
+	if (front.headers.failed)
+		return op_out_of_memory(err);
 	struct op_extent parts[1 + PP_DEBUG_SECTIONS] = { op_extent_of_memory(
 		front.headers.bytes, front.headers.size) };
 	memcpy(parts + 1, sections->of, sizeof(sections->of));
 	struct pp_stream stream = { parts, OP_COUNT_OF(parts) };
-	int result = front.headers.failed || front.names.failed
-			     ? op_out_of_memory(err)
-			     : read_stream(query, &stream, arena, indexes,
-					   count, err);
-	op_buffer_free(&front.headers);
-	op_buffer_free(&front.names);
-	return result;
+	return read_stream(query, &stream, arena, indexes, count, err);
 }

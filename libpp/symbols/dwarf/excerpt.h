@@ -19,6 +19,12 @@ OP_MUST_CHECK int pp_arena_open(struct pp_arena *arena, uint64_t info_size,
 /** A zeroed one may be closed. */
 void pp_arena_close(struct pp_arena *arena);
 
+/**
+ * Return the descriptor of a file in memory with all of @elf's DWARF. libbfd
+ * opens dwz's common file by name, and cannot read it if it is compressed.
+ */
+int pp_unpack_dwarf(const struct op_elf *elf, struct op_error *err);
+
 /** Answer @query for its addresses number @indexes, from @sections. */
 OP_MUST_CHECK int pp_read_excerpt(const struct pp_dwarf_query *query,
 				  const struct pp_debug_sections *sections,

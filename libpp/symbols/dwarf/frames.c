@@ -1,9 +1,12 @@
 #include "libpp/symbols/dwarf/frames.h"
 
+#include "libop/cleanup.h"
 #include "libpp/symbols/dwarf/excerpt.h"
 #include "libpp/symbols/dwarf/rows.h"
 #include "libpp/symbols/dwarf/units.h"
 #include "libpp/symbols/workers.h"
+
+#include <stdio.h>
 
 /* Small excerpts reuse the same memory, which costs far less than new. */
 #define MIN_EXCERPT_SIZE (UINT64_C(256) << 10)
@@ -217,8 +220,7 @@ int pp_dwarf_read(const struct pp_dwarf_query *query, struct op_error *err)
 	struct pp_debug_sections *sections = &reader.sections;
 	if (!reader.filter.has_row)
 		return op_out_of_memory(err);
-	if (pp_debug_sections_load(sections, query->elf, query->path, err) <
-		    0 ||
+	if (pp_debug_sections_load(sections, query->elf, err) < 0 ||
 	    pp_list_units(sections, query->addresses, query->count,
 			  &reader.units, err) < 0 ||
 	    pp_arena_open(&reader.arena, sections->of[PP_DEBUG_INFO].size,
@@ -227,6 +229,17 @@ int pp_dwarf_read(const struct pp_dwarf_query *query, struct op_error *err)
 	if (!load(&reader, PP_DEBUG_ABBREV, 0,
 		  sections->of[PP_DEBUG_ABBREV].size, &reader.abbreviations))
 		return op_fail(err, errno, "cannot load .debug_abbrev");
+	OP_AUTO_CLOSE int common =
+		query->common ? pp_unpack_dwarf(query->common, err) : -1;
+	if (query->common && common < 0)
+		return -1;
+	char link[32] = {
+		0
+	}; /* the zeros after the name pass for a build ID */
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", common);
+	if (query->common)
+		sections->of[PP_DEBUG_ALTLINK] =
+			op_extent_of_memory(link, sizeof(link));
 	keep_share(&reader.units, query->share, query->share_count);
 	return read_units(&reader, err);
 }

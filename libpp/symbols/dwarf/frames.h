@@ -22,8 +22,8 @@ struct pp_frames {
 
 struct pp_dwarf_query {
 	const struct op_elf *elf;
-	const char *path;
-	const uint64_t *addresses; /* ascending */
+	const struct op_elf *common; /* dwz's common file, or NULL */
+	const uint64_t *addresses;   /* ascending */
 	size_t count;
 	/**
 	 * This call reads one of so many shares of the units. Where several

@@ -26,7 +26,7 @@ const char *const pp_debug_section_names[PP_DEBUG_SECTIONS] = {
 
 struct loader {
 	const struct op_elf *elf;
-	const char *path;
+
 	struct pp_stream stream;
 	bfd *file; /* opened when a section needs it */
 };
@@ -60,7 +60,7 @@ static bool inflate(const struct op_elf *elf,
 
 static int open_with_bfd(struct loader *loader, struct op_error *err)
 {
-	loader->file = pp_bfd_open(&loader->stream, loader->path, NULL, err);
+	loader->file = pp_bfd_open(&loader->stream, NULL, err);
 	if (!loader->file)
 		return -1;
 	if (loader->elf->type != ET_REL)
@@ -115,13 +115,12 @@ static int load_section(struct loader *loader, const char *name,
 }
 
 int pp_debug_sections_load(struct pp_debug_sections *sections,
-			   const struct op_elf *elf, const char *path,
-			   struct op_error *err)
+			   const struct op_elf *elf, struct op_error *err)
 {
-	struct loader loader = { elf, path, { &elf->extent, 1 }, NULL };
+	struct loader loader = { elf, { &elf->extent, 1 }, NULL };
 	int result = 0;
 	sections->big_endian = elf->big_endian;
-	for (size_t i = 0; i < PP_DEBUG_SECTIONS && result == 0; i++)
+	for (size_t i = 0; i < PP_DEBUG_ALTLINK && result == 0; i++)
 		result = load_section(&loader, pp_debug_section_names[i],
 				      &sections->of[i], err);
 	if (loader.file)
@@ -131,7 +130,7 @@ int pp_debug_sections_load(struct pp_debug_sections *sections,
 
 void pp_debug_sections_free(struct pp_debug_sections *sections)
 {
-	for (size_t i = 0; i < PP_DEBUG_SECTIONS; i++)
+	for (size_t i = 0; i < PP_DEBUG_ALTLINK; i++)
 		free((void *)sections->of[i].memory);
 }
 

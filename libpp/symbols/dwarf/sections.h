@@ -16,7 +16,7 @@ enum pp_debug_section {
 	PP_DEBUG_ADDR,
 	PP_DEBUG_RANGES,
 	PP_DEBUG_RNGLISTS,
-	PP_DEBUG_ALTLINK,
+	PP_DEBUG_ALTLINK, /* never loaded: libbfd would follow it unchecked */
 	PP_DEBUG_SECTIONS
 };
 
@@ -36,7 +36,7 @@ struct pp_debug_sections {
  */
 OP_MUST_CHECK int pp_debug_sections_load(struct pp_debug_sections *sections,
 					 const struct op_elf *elf,
-					 const char *path,
+
 					 struct op_error *err);
 
 void pp_debug_sections_free(struct pp_debug_sections *sections);

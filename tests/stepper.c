@@ -98,10 +98,16 @@ static struct registers read_registers(void)
 static bool made_call(const struct registers *before,
 		      const struct registers *now)
 {
-	uint32_t word = 0; /* BL or BLR */
-	return pread(child.memory, &word, sizeof(word), before->pc) > 0 &&
-	       now->pc != before->pc &&
-	       (word >> 26 == 0x25 || word >> 16 == 0xd63f);
+	uint32_t word = 0;
+	if (pread(child.memory, &word, sizeof(word), before->pc) < 0)
+		return false;
+	/* Each step would make the store after LDXR fail, for ever. */
+	if ((word & 0x3fe00000) == 0x08400000) {
+		kill(child.pid, SIGKILL);
+		errx(77, "cannot step through an exclusive load");
+	}
+	return now->pc != before->pc &&
+	       (word >> 26 == 0x25 || word >> 16 == 0xd63f); /* BL, BLR */
 }
 #else
 static struct registers read_registers(void)

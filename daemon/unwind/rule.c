@@ -128,6 +128,14 @@ void opd_rule_pack(struct opd_rule_draft *draft, const struct opd_row *row,
 	struct opd_row with_pc = *row;
 	with_pc.columns[return_column].kind = OPD_UNDEFINED;
 	with_pc.columns[arch->pc] = pc;
+	/* glibc's AArch64 resolver leaves the PLT's two words out of its CFA.
+	 */
+	if (opd_has_link_register(arch) && pc.kind == OPD_AT_OFFSET &&
+	    pc.offset == arch->word_size &&
+	    row->columns[arch->sp].kind == OPD_UNCHANGED)
+		with_pc.columns[arch->sp] =
+			(struct opd_source){ .kind = OPD_IS_OFFSET,
+					     .offset = 2 * arch->word_size };
 	opd_rule_begin(draft, OPD_RULE_ACTIONS, flags);
 	pack_row(draft, &with_pc, arch);
 }

@@ -194,13 +194,17 @@ static bool is_go(struct op_elf *elf)
 	       op_elf_section(elf, ".go.buildinfo");
 }
 
+/* An entry point that has an FDE says by itself where it ends. */
 static bool is_start_up(struct request *request)
 {
 	uint64_t entry;
+	struct op_fde fde;
+	struct opd_row row;
 	return request->elf->entry &&
 	       op_elf_offset_of(request->elf, request->elf->entry, &entry) &&
 	       opd_code_is_start_up(&request->code, entry,
-				    request->pc - request->in_call);
+				    request->pc - request->in_call) &&
+	       find_row(request, entry, &fde, &row) == OP_FDE_ABSENT;
 }
 
 static void draft_from_code(struct request *request)

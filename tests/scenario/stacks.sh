@@ -73,7 +73,10 @@ step() {
 test_every_instruction_from_the_loader_on() {
 	need_command ld.lld
 	build frames -fuse-ld=lld -Wl,-z,lazy # its PLT has no FDE
-	step cfi 99.9 0
+	# glibc's FDE is wrong for the first instruction of AArch64's resolver.
+	local wrong=0
+	[ "$(uname -m)" != aarch64 ] || wrong=20
+	step cfi 99.9 $wrong
 }
 
 test_every_instruction_of_a_static_program() {

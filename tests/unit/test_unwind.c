@@ -151,6 +151,33 @@ START_TEST(aarch64_plt_needs_no_fde)
 }
 END_TEST
 
+START_TEST(aarch64_resolver_releases_what_the_plt_pushed)
+{
+	begin_aarch64();
+	add_aarch64_functions();
+	/* As glibc's: the CFA is sp + 32, and x30 is at CFA + 8. */
+	synthetic_add_function(&image, 0x400, 32,
+			       BYTES("\x0c\x1f\x20\x11\x1e\x7f"));
+	stack[5] = 0x210;
+	stack[7] = ROOT_RETURN;
+	ck_assert_str_eq(walk(0x404), "404 20f 807 whole");
+}
+END_TEST
+
+START_TEST(function_after_the_entry_point_is_not_outermost)
+{
+	begin_aarch64();
+	add_aarch64_functions();
+	/* After the root's call: nop; nop; then a function: b 0x818; ret */
+	PUT_WORDS(0x800, 0xd503201f, 0xd63f0020, 0xd503201f, 0xd503201f,
+		  0x14000002, 0, 0xd65f03c0);
+	synthetic_finish(&image, false);
+	image.elf.entry = 0x800;
+	columns[X30] = ROOT_RETURN;
+	ck_assert_str_eq(walk(0x810), "810 807 whole");
+}
+END_TEST
+
 START_TEST(aarch64_stack_pointer_is_regained_after_generated_code)
 {
 	begin_aarch64();
@@ -342,6 +369,8 @@ void unit_add_tests(TCase *tests)
 #endif
 	tcase_add_test(tests, aarch64_signal_trampoline_needs_no_fde);
 	tcase_add_test(tests, aarch64_plt_needs_no_fde);
+	tcase_add_test(tests, aarch64_resolver_releases_what_the_plt_pushed);
+	tcase_add_test(tests, function_after_the_entry_point_is_not_outermost);
 	tcase_add_test(tests,
 		       aarch64_stack_pointer_is_regained_after_generated_code);
 	tcase_add_test(tests, aarch64_clone_child_is_outermost);

@@ -1,4 +1,6 @@
 /*
+ * measure -p PID: print the peak KiB of a recorder, with its rings.
+ *
  * measure [-m] FILE COMMAND...
  *
  * Run COMMAND and write to FILE: its wall seconds, the CPU seconds of its whole
@@ -41,6 +43,28 @@ static long memory_with_children(pid_t pid)
 	return total;
 }
 
+/* Recent kernels leave mapped sample rings out of a process's resident size. */
+static long peak_with_rings(pid_t pid)
+{
+	char line[256];
+	snprintf(line, sizeof(line), "/proc/%d/smaps", pid);
+	FILE *in = fopen(line, "re");
+	long total = sum_lines(pid, "status", "VmHWM:");
+	for (bool in_ring = false; in && fgets(line, sizeof(line), in);) {
+		long value = strtol(line + strcspn(line, " "), NULL, 10);
+		in_ring |= strstr(line, "[perf_event]") != NULL;
+		if (in_ring && op_starts_with(line, "Size:"))
+			total += value;
+		if (in_ring && op_starts_with(line, "Rss:")) {
+			total -= value;
+			in_ring = false;
+		}
+	}
+	if (in)
+		fclose(in);
+	return total;
+}
+
 static double seconds(struct timeval time)
 {
 	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
@@ -48,6 +72,9 @@ static double seconds(struct timeval time)
 
 int main(int argc, char **argv)
 {
+	if (argc == 3 && strcmp(argv[1], "-p") == 0)
+		return printf("%ld\n", peak_with_rings((pid_t)strtol(
+					       argv[2], NULL, 10))) < 0;
 	bool watch = argc > 1 && strcmp(argv[1], "-m") == 0;
 	if (argc < 3 + watch)
 		return 2;
@@ -72,7 +99,6 @@ int main(int argc, char **argv)
 		return 2;
 	fprintf(out, "%.6f %.6f %ld %ld\n", wall,
 		seconds(usage.ru_utime) + seconds(usage.ru_stime),
-		OP_MAX(peak, usage.ru_maxrss),
-		sum_lines(getppid(), "status", "VmHWM:"));
+		OP_MAX(peak, usage.ru_maxrss), peak_with_rings(getppid()));
 	return fclose(out) != 0 || status != 0;
 }

@@ -15,7 +15,7 @@ one_run() {
 	read -r pid <system/lock
 	"$MIXED" 4
 	control --dump
-	note memory "$(awk '/^VmHWM/ { print $2 * 1024 / 1e6 }' "/proc/$pid/status")"
+	note memory "$(measure -p "$pid") * 1024 / 1e6"
 	nanoseconds=$(awk '{ print ($14 + $15) * 1e7 }' "/proc/$pid/stat")
 	note ours.cpu "$nanoseconds / 1e9"
 	control --shutdown
@@ -28,7 +28,7 @@ one_run() {
 repeat one_run
 heading "Daemon: mixed.sh 4 at cpu-clock:250000"
 ratio "CPU, s (perf record -a)" ours.cpu perf.cpu 2
-bound "peak resident, MB" "$(worst memory)" '< 16'
+bound "peak resident with its rings, MB" "$(worst memory)" '< 16'
 bound "samples lost" "$(worst lost)" '== 0'
 bound "prepared rings, 2 CPUs: million samples/s" "$(median rings2)" '>= 5'
 bound "prepared rings, 256 CPUs: million samples/s" "$(median rings256)" '>= 5'

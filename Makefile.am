@@ -1,5 +1,5 @@
 # One non-recursive build; each folder adds its targets in its local.mk.
-AM_CPPFLAGS = -I$(top_srcdir) -include config.h
+AM_CPPFLAGS = -I$(top_srcdir) -include config.h $(XML_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
 ARFLAGS = cr
 

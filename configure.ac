@@ -12,6 +12,7 @@ AC_SYS_LARGEFILE
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_PROG_AWK
+AC_CHECK_PROG([PKG_CONFIG], [pkg-config], [pkg-config], [false])
 
 dnl OP_MISSING(WHAT, DEBIAN-PACKAGE)
 AC_DEFUN([OP_MISSING],
@@ -36,12 +37,15 @@ AS_IF([test "$enable_collector_only" != yes], [
 	AC_CHECK_HEADER([libdeflate.h], [],
 		[OP_MISSING([libdeflate], [libdeflate-dev])])
 	AC_CHECK_HEADER([popt.h], [], [OP_MISSING([popt], [libpopt-dev])])
+	$PKG_CONFIG --exists libxml-2.0 ||
+		OP_MISSING([libxml2], [libxml2-dev and pkg-config])
+	AC_SUBST([XML_CFLAGS], [`$PKG_CONFIG --cflags libxml-2.0`])
+	AC_SUBST([XML_LIBS], [`$PKG_CONFIG --libs libxml-2.0`])
 	AC_SUBST([BFD_LIBS], ["-lbfd -liberty -ldeflate"])
 	AC_SUBST([POPT_LIBS], [-lpopt])
 ])
 
 dnl Test dependencies. Without one, the tests that need it report a skip.
-AC_CHECK_PROG([PKG_CONFIG], [pkg-config], [pkg-config], [false])
 AC_CHECK_HEADER([check.h],
 	[AC_SUBST([CHECK_LIBS], [`$PKG_CONFIG --libs check 2>/dev/null`])])
 AM_CONDITIONAL([HAVE_CHECK], [test -n "$CHECK_LIBS"])

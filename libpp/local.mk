@@ -7,10 +7,15 @@ libpp_libpp_a_SOURCES = \
 	libpp/format/columns.c libpp/format/columns.h \
 	libpp/format/folded.c \
 	libpp/format/format.h \
+	libpp/format/gmon.c libpp/format/gmon.h \
 	libpp/format/summary.c \
 	libpp/format/symbols.c \
 	libpp/format/text.c libpp/format/text.h \
 	libpp/format/tree.c \
+	libpp/format/xml.c \
+	libpp/format/xml_heading.c libpp/format/xml_heading.h \
+	libpp/format/xml_outline.c libpp/format/xml_outline.h \
+	libpp/format/xml_writer.c libpp/format/xml_writer.h \
 	libpp/image.h \
 	libpp/model/difference.c libpp/model/difference.h \
 	libpp/model/functions.c \

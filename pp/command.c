@@ -130,11 +130,9 @@ static int parse_demangling(const char *text, struct pp_query *query,
 static int parse_merge(const char *text, struct pp_query *query,
 		       struct op_error *err)
 {
-	static const char *const names[] = { "cpu", "tid",	"tgid",
-					     "lib", "unitmask", "all" };
-	static const unsigned bits[] = { PP_MERGE_CPU,	     PP_MERGE_TID,
-					 PP_MERGE_TGID,	     PP_MERGE_LIB,
-					 PP_MERGE_UNIT_MASK, PP_MERGE_ALL };
+	const char *names[PP_MERGE_CHOICES];
+	for (size_t i = 0; i < PP_MERGE_CHOICES; i++)
+		names[i] = pp_merge_choices[i].name;
 	OP_AUTO_LIST op_list words = { 0 };
 	if (!op_list_split(&words, text))
 		return op_out_of_memory(err);
@@ -146,7 +144,7 @@ static int parse_merge(const char *text, struct pp_query *query,
 					 "--merge takes cpu, tid, tgid, lib, "
 					 "unitmask or all, not \"%s\"",
 					 *word);
-		query->merge |= bits[index];
+		query->merge |= pp_merge_choices[index].bits;
 	}
 	return 0;
 }

@@ -3,4 +3,8 @@ pp_libcommand_a_SOURCES = pp/command.c pp/command.h
 COMMAND_LIBS = pp/libcommand.a $(PP_LIBS) $(POPT_LIBS)
 
 bin_PROGRAMS += pp/opreport
-pp_opreport_LDADD = $(COMMAND_LIBS)
+pp_opreport_LDADD = $(COMMAND_LIBS) $(XML_LIBS)
+dist_pkgdata_DATA = doc/opreport.xsd
+
+bin_PROGRAMS += pp/opgprof
+pp_opgprof_LDADD = $(COMMAND_LIBS)

@@ -25,6 +25,7 @@ enum option {
 	BOTTOM_UP,
 	STATS,
 	FOLDED,
+	XML,
 	SORT,
 	OUTPUT,
 	FORMAT,
@@ -55,7 +56,9 @@ static const struct poptOption options[] = {
 	PP_FLAG("reverse-sort", 'r', REVERSE, "reverse the order"),
 	PP_FLAG("global-percent", '%', GLOBAL_PERCENT,
 		"give nested rows as shares of the whole"),
-	PP_VALUE("format", 0, FORMAT, "text (default) or folded", "FORMAT"),
+	PP_VALUE("format", 0, FORMAT, "text (default), xml or folded",
+		 "FORMAT"),
+	PP_FLAG("xml", 'X', XML, "the same as --format=xml"),
 	PP_VALUE("output-file", 'o', OUTPUT, "write to this file", "FILE"),
 	POPT_TABLEEND
 };
@@ -66,6 +69,30 @@ struct choices {
 	const char *output;
 };
 
+/* The choices of --format, and the option that each amounts to. */
+static const struct {
+	const char *name;
+	enum option option;
+} formats[] = {
+	{ "text", FORMAT },
+	{ "xml", XML },
+	{ "folded", FOLDED },
+};
+
+static int take_format(bool *given, const char *name, struct op_error *err)
+{
+	bool known = false;
+	for (size_t i = 0; i < OP_COUNT_OF(formats); i++) {
+		given[formats[i].option] =
+			strcasecmp(name, formats[i].name) == 0;
+		known |= given[formats[i].option];
+	}
+	if (known)
+		return 0;
+	return op_reject(err, "--format takes text, xml or folded, not \"%s\"",
+			 name);
+}
+
 static int take_option(void *context, int val, const char *value,
 		       struct op_error *err)
 {
@@ -75,15 +102,7 @@ static int take_option(void *context, int val, const char *value,
 		return pp_order_parse(&choices->style.order, value, err);
 	if (val == OUTPUT)
 		choices->output = value;
-	if (val == FORMAT) {
-		choices->given[FOLDED] = strcasecmp(value, "folded") == 0;
-		if (!choices->given[FOLDED] && strcasecmp(value, "text") != 0)
-			return op_reject(
-				err,
-				"--format takes text or folded, not \"%s\"",
-				value);
-	}
-	return 0;
+	return val == FORMAT ? take_format(choices->given, value, err) : 0;
 }
 
 static const char *name_of(enum option val)
@@ -104,16 +123,18 @@ static const char *name_of(enum option val)
 static int check_combination(const bool *given, bool differential,
 			     struct op_error *err)
 {
-	static const unsigned excludes[OPTIONS] = {
-		[CALL_GRAPH] = BIT(DETAILS),
+	const unsigned excludes[OPTIONS] = {
+		[CALL_GRAPH] = given[XML] ? 0 : BIT(DETAILS),
 		[TOP_DOWN] = TABLES | BIT(BOTTOM_UP),
 		[BOTTOM_UP] = TABLES,
 		[FOLDED] = (TABLES & ~BIT(CALL_GRAPH)) | TREES,
+		[XML] = BIT(ACCUMULATED) | BIT(GLOBAL_PERCENT) |
+			BIT(INCLUSIVE) | TREES | BIT(FOLDED) | BIT(STATS),
 		[STATS] = TABLES | TREES | BIT(SYMBOLS) | BIT(FOLDED),
 	};
 	static const unsigned not_differential =
 		BIT(CALL_GRAPH) | BIT(DETAILS) | BIT(INCLUSIVE) | TREES |
-		BIT(FOLDED) | BIT(STATS);
+		BIT(FOLDED) | BIT(XML) | BIT(STATS);
 	for (enum option a = SYMBOLS; a < OPTIONS; a++) {
 		if (given[a] && differential && not_differential & BIT(a))
 			return op_reject(err,
@@ -181,12 +202,14 @@ static pp_format *choose_format(const struct choices *choices,
 				(style->debug_info ? PP_NEED_LINES : 0);
 	if (style->call_graph || style->inclusive)
 		query->needs |= PP_NEED_CALLS;
-	if (given[SYMBOLS] || style->addresses || style->accumulated ||
-	    command->specs.differential || query->include_symbols.count ||
-	    query->exclude_symbols.count ||
+	if (given[SYMBOLS] || given[XML] || style->addresses ||
+	    style->accumulated || command->specs.differential ||
+	    query->include_symbols.count || query->exclude_symbols.count ||
 	    sorts_by(&style->order, PP_SORT_SYMBOL) ||
 	    sorts_by(&style->order, PP_SORT_VMA))
 		query->needs |= PP_NEED_FUNCTIONS;
+	if (given[XML])
+		return pp_write_xml;
 	if (style->call_graph)
 		return pp_write_call_graph;
 	return query->needs ? pp_write_symbols : pp_write_summary;

@@ -47,6 +47,8 @@ pp_format pp_write_call_graph;
 pp_format pp_write_tree;
 /** One line for each stack, for flame graphs; CALLS and INLINES. */
 pp_format pp_write_folded;
+/** OProfile's XML; FUNCTIONS. */
+pp_format pp_write_xml;
 
 /** What became of every sample of @dataset. */
 void pp_write_accounts(FILE *out, const struct pp_dataset *dataset);

@@ -10,6 +10,15 @@
 #define NOTABLE_LOSS 0.0001
 #define PAGE_MASK UINT64_C(0xfff)
 
+const struct pp_merge_choice pp_merge_choices[PP_MERGE_CHOICES] = {
+	{ "cpu", PP_MERGE_CPU },
+	{ "tid", PP_MERGE_TID },
+	{ "tgid", PP_MERGE_TGID },
+	{ "lib", PP_MERGE_LIB },
+	{ "unitmask", PP_MERGE_UNIT_MASK },
+	{ "all", PP_MERGE_ALL },
+};
+
 static bool is_selected(const struct pp_profile *profile,
 			const struct pp_selector *selector, uint32_t context,
 			uint32_t location)

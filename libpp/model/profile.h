@@ -20,6 +20,14 @@ enum pp_merge {
 	PP_MERGE_ALL = (1 << 5) - 1,
 };
 
+#define PP_MERGE_CHOICES 6
+
+/** The words of --merge; "all" is the last. */
+extern const struct pp_merge_choice {
+	const char *name;
+	unsigned bits;
+} pp_merge_choices[PP_MERGE_CHOICES];
+
 /** What a report needs worked out. Each but the first implies the first. */
 enum pp_need {
 	PP_NEED_FUNCTIONS = 1 << 0,

@@ -250,14 +250,11 @@ static uint32_t store_callers(struct visit *visit, enum op_account *ending)
 	if (*ending == OP_ACCOUNT_STACK_WHOLE)
 		*ending = add_user_frames(visit, &frames);
 
-	uint32_t node = *ending == OP_ACCOUNT_STACK_WHOLE ? OP_NODE_ROOT
-							  : OP_NODE_TRUNCATED;
-	for (size_t i = frames.count; i-- > 1 && node != OP_NONE;)
-		node = frames.items[i].image == OP_NONE
-			       ? OP_NONE
-			       : op_writer_node(counter->recording->writer,
-						node, frames.items[i]);
-	return node;
+	return op_writer_stack(counter->recording->writer, frames.items + 1,
+			       frames.count ? frames.count - 1 : 0,
+			       *ending == OP_ACCOUNT_STACK_WHOLE
+				       ? OP_NODE_ROOT
+				       : OP_NODE_TRUNCATED);
 }
 
 static uint32_t store_context(const struct opd_counter *counter,

@@ -13,6 +13,14 @@ struct node_key {
 	uint32_t image, parent;
 };
 
+/* Stacks in a row share their outer frames, which then need no lookup. */
+#define RECENT_CALLS 128
+
+struct recent_call {
+	struct node_key key;
+	uint32_t node; /* not a real one if the slot is unused */
+};
+
 struct sample_file {
 	char name[OP_SAMPLE_FILE_NAME_SIZE];
 	uint64_t size;
@@ -33,6 +41,7 @@ struct op_writer {
 	struct op_table named;		/* locations at which a symbol starts */
 	struct op_buffer symbols, arcs; /* encoded, since the last flush */
 	struct progress flushed;
+	struct recent_call recent[RECENT_CALLS]; /* by depth */
 };
 
 struct op_writer *op_writer_create(const struct op_epoch_header *header)
@@ -102,6 +111,30 @@ uint32_t op_writer_node(struct op_writer *writer, uint32_t parent,
 	struct node_key key = { location.offset, location.image, parent };
 	uint32_t index = op_table_intern(&writer->nodes, &key);
 	return index == OP_NONE ? OP_NONE : OP_NODE_FIRST + index;
+}
+
+uint32_t op_writer_stack(struct op_writer *writer,
+			 const struct op_location *calls, size_t count,
+			 uint32_t root)
+{
+	uint32_t node = root;
+	for (size_t depth = 0; depth < count && node != OP_NONE; depth++) {
+		struct op_location call = calls[count - 1 - depth];
+		struct recent_call *recent =
+			&writer->recent[depth % RECENT_CALLS];
+		if (call.image == OP_NONE)
+			return OP_NONE;
+		if (recent->key.offset != call.offset ||
+		    recent->key.image != call.image ||
+		    recent->key.parent != node ||
+		    recent->node + 1 <= OP_NODE_FIRST)
+			*recent = (struct recent_call){
+				{ call.offset, call.image, node },
+				op_writer_node(writer, node, call)
+			};
+		node = recent->node;
+	}
+	return node;
 }
 
 bool op_writer_count(struct op_writer *writer, const struct op_row_key *key,

@@ -29,6 +29,11 @@ uint32_t op_writer_location(struct op_writer *writer,
 uint32_t op_writer_node(struct op_writer *writer, uint32_t parent,
 			struct op_location location);
 
+/** The innermost node for @calls, which are innermost first, from @root. */
+uint32_t op_writer_stack(struct op_writer *writer,
+			 const struct op_location *calls, size_t count,
+			 uint32_t root);
+
 /** Add to a row. This and the next two are false when memory runs out. */
 OP_MUST_CHECK bool op_writer_count(struct op_writer *writer,
 				   const struct op_row_key *key,

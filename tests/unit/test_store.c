@@ -84,9 +84,8 @@ static void count_random_stack(struct fixture *fixture)
 					  &(struct op_context){ 0, 0, tid, tid,
 								OP_NONE }),
 				  OP_NODE_ROOT, 0 };
-	for (size_t i = depth; --i;)
-		key.caller =
-			op_writer_node(fixture->writer, key.caller, frames[i]);
+	key.caller = op_writer_stack(fixture->writer, frames + 1, depth - 1,
+				     OP_NODE_ROOT);
 	uint64_t hash = tid;
 	for (size_t i = 0; i < depth; i++)
 		hash = hash_frame(hash, paths[which[i]], frames[i].offset);

@@ -8,3 +8,6 @@ dist_pkgdata_DATA = doc/opreport.xsd
 
 bin_PROGRAMS += pp/opgprof
 pp_opgprof_LDADD = $(COMMAND_LIBS)
+
+bin_PROGRAMS += pp/opimport
+pp_opimport_LDADD = $(COMMAND_LIBS)

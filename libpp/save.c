@@ -16,14 +16,13 @@ struct saving {
 	const struct pp_save_filter *filter;
 	OP_ARRAY(struct op_event) events; /* those in use, in their order */
 	uint32_t *event_of;		  /* by the dataset's ID: in `events` */
-	uint32_t *group_of;		  /* by context; OP_NONE if unused */
-	struct op_table groups;
+	struct op_table groups;		  /* in order of their events */
 };
 
 /* One epoch's IDs by the dataset's; OP_NONE until they are needed. */
 struct epoch {
 	const struct saving *saving;
-	uint32_t group;
+	const struct group *group;
 	struct op_writer *writer;
 	uint32_t *images, *nodes;
 	OP_ARRAY(uint32_t) chain; /* nodes on their way into the writer */
@@ -35,7 +34,6 @@ static void free_saving(struct saving *saving)
 {
 	op_array_free(&saving->events);
 	free(saving->event_of);
-	free(saving->group_of);
 	op_table_free(&saving->groups);
 }
 
@@ -65,28 +63,31 @@ static bool is_kept(const struct saving *saving, uint32_t context,
 			     pp_location_at(saving->dataset, location)->image);
 }
 
-static void mark_if_kept(struct saving *saving, uint32_t context,
-			 uint32_t location)
+static struct group group_of(const struct saving *saving, uint32_t id)
 {
-	if (!is_kept(saving, context, location))
-		return;
-	saving->group_of[context] = 0;
-	saving->event_of[pp_context_at(saving->dataset, context)->who.event] =
-		0;
+	const struct pp_context *context = pp_context_at(saving->dataset, id);
+	uint32_t event = saving->event_of[context->who.event];
+	return (struct group){ event - event % OP_MAX_EVENTS, context->separate,
+			       context->stacks };
 }
 
-static bool find_groups(struct saving *saving)
+static int compare_groups(const void *left, const void *right)
+{
+	const struct group *a = left, *b = right;
+	return a->first_event != b->first_event
+		       ? OP_COMPARE(a->first_event, b->first_event)
+		       : memcmp(a, b, sizeof(*a));
+}
+
+static bool find_events(struct saving *saving, const bool *used_contexts)
 {
 	const struct pp_dataset *dataset = saving->dataset;
-	saving->event_of = unset_ids(dataset->events.count);
-	saving->group_of = unset_ids(dataset->contexts.count);
-	if (!saving->event_of || !saving->group_of)
+	if (!(saving->event_of = unset_ids(dataset->events.count)))
 		return false;
-	OP_TABLE_EACH(const struct pp_row, row, &dataset->rows)
-		mark_if_kept(saving, row->key.context, row->key.location);
-	OP_EACH(arc, &dataset->arcs)
-		mark_if_kept(saving, arc->context, arc->caller);
-
+	for (uint32_t i = 0; i < dataset->contexts.count; i++)
+		if (used_contexts[i])
+			saving->event_of[pp_context_at(dataset, i)->who.event] =
+				0;
 	for (size_t i = 0; i < dataset->events.count; i++) {
 		if (saving->event_of[i] == OP_NONE)
 			continue;
@@ -94,17 +95,31 @@ static bool find_groups(struct saving *saving)
 		if (!OP_APPEND(&saving->events, dataset->events.items[i]))
 			return false;
 	}
+	return true;
+}
+
+static bool find_groups(struct saving *saving)
+{
+	const struct pp_dataset *dataset = saving->dataset;
+	OP_AUTO_FREE bool *used =
+		calloc(dataset->contexts.count + 1, sizeof(*used));
+	if (!used)
+		return false;
+	OP_TABLE_EACH(const struct pp_row, row, &dataset->rows)
+		used[row->key.context] |=
+			is_kept(saving, row->key.context, row->key.location);
+	OP_EACH(arc, &dataset->arcs)
+		used[arc->context] |=
+			is_kept(saving, arc->context, arc->caller);
+	if (!find_events(saving, used))
+		return false;
 	for (uint32_t i = 0; i < dataset->contexts.count; i++) {
-		if (saving->group_of[i] == OP_NONE)
-			continue;
-		const struct pp_context *context = pp_context_at(dataset, i);
-		uint32_t event = saving->event_of[context->who.event];
-		struct group group = { event - event % OP_MAX_EVENTS,
-				       context->separate, context->stacks };
-		saving->group_of[i] = op_table_intern(&saving->groups, &group);
-		if (saving->group_of[i] == OP_NONE)
+		struct group group = group_of(saving, i);
+		if (used[i] && !op_table_get(&saving->groups, &group))
 			return false;
 	}
+	op_sort(saving->groups.entries, saving->groups.count,
+		sizeof(struct group), compare_groups);
 	return true;
 }
 
@@ -171,7 +186,8 @@ static uint32_t node_id(struct epoch *epoch, uint32_t id)
 static bool belongs(const struct epoch *epoch, uint32_t context,
 		    uint32_t location)
 {
-	return epoch->saving->group_of[context] == epoch->group &&
+	struct group group = group_of(epoch->saving, context);
+	return compare_groups(&group, epoch->group) == 0 &&
 	       is_kept(epoch->saving, context, location);
 }
 
@@ -247,7 +263,7 @@ static int write_epoch(const struct saving *saving, uint32_t id,
 	OP_AUTO(free_epoch)
 	struct epoch epoch = {
 		.saving = saving,
-		.group = id,
+		.group = group,
 		.writer = op_writer_create(&header),
 		.images = unset_ids(dataset->images.count),
 		.nodes = unset_ids(OP_NODE_FIRST + dataset->nodes.count),

@@ -86,6 +86,16 @@ static void put_stacks(FILE *out, const uint64_t *of)
 		put_items(out, "stacks", items, OP_COUNT_OF(items));
 }
 
+static void put_throttling(FILE *out, uint64_t nanoseconds)
+{
+	fputs("\nThrottled by the kernel: ", out);
+	/* A session of OProfile's, which kept no time, adds one nanosecond. */
+	if (nanoseconds && nanoseconds < 1000)
+		fputs("for an unknown time\n", out);
+	else
+		fprintf(out, "%.3f s\n", (double)nanoseconds / OP_SECOND);
+}
+
 static void put_time(FILE *out, const char *before, uint64_t nanoseconds)
 {
 	time_t seconds = (time_t)(nanoseconds / OP_SECOND);
@@ -116,9 +126,7 @@ void pp_write_accounts(FILE *out, const struct pp_dataset *dataset)
 	const uint64_t *of = dataset->accounts.of;
 	put_samples(out, dataset);
 	put_stacks(out, of);
-	fprintf(out,
-		"\nThrottled by the kernel: %.3f s\nMapping records lost: "
-		"%" PRIu64 "\n",
-		(double)of[OP_ACCOUNT_THROTTLED_NS] / OP_SECOND,
+	put_throttling(out, of[OP_ACCOUNT_THROTTLED_NS]);
+	fprintf(out, "Mapping records lost: %" PRIu64 "\n",
 		of[OP_ACCOUNT_LOST_RECORDS]);
 }

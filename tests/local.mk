@@ -33,4 +33,5 @@ include tests/unwind.mk
 include tests/control.mk
 if REPORTING
 include tests/symbols.mk
+include tests/oprofile.mk
 endif

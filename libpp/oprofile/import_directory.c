@@ -184,6 +184,10 @@ static int fill_draft(struct importer *importer, struct op_error *err)
 static int check_paths(const struct importer *importer, struct op_error *err)
 {
 	const struct pp_import *import = importer->import;
+	/* What is left of ".." follows a directory that does not exist. */
+	if (strstr(importer->output, "/../") ||
+	    op_ends_with(importer->output, "/.."))
+		return op_fail(err, ENOENT, "cannot create %s", import->output);
 	size_t length = strlen(importer->input);
 	if (length == 1 || (op_starts_with(importer->output, importer->input) &&
 			    strchr("/", importer->output[length])))

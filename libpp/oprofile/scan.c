@@ -5,6 +5,7 @@
 
 /* Three paths are nested in one, and each level holds a descriptor. */
 #define MAX_DEPTH 512
+#define MAX_EVENTS 4096
 #define ABI_PATH "../../" PP_ABI_FILE
 
 struct walk {
@@ -89,15 +90,28 @@ static int visit(const struct walk *walk, int parent, const char *path,
 	return 0;
 }
 
+static int compare_events(const struct pp_sample_name *a,
+			  const struct pp_sample_name *b)
+{
+	int order = strcmp(a->event, b->event);
+	if (!order)
+		order = OP_COMPARE(a->count, b->count);
+	return order ? order : OP_COMPARE(a->unit_mask, b->unit_mask);
+}
+
 static int compare_files(const void *left, const void *right)
 {
 	const struct pp_scanned_file *a = left, *b = right;
-	int order = strcmp(a->name.event, b->name.event);
-	if (!order)
-		order = OP_COMPARE(a->name.count, b->name.count);
-	if (!order)
-		order = OP_COMPARE(a->name.unit_mask, b->name.unit_mask);
+	int order = compare_events(&a->name, &b->name);
 	return order ? order : strcmp(a->path, b->path);
+}
+
+static size_t count_events(const struct pp_scan *scan)
+{
+	size_t count = 0;
+	OP_EACH(file, &scan->files)
+		count += !count || compare_events(&file[-1].name, &file->name);
+	return count;
 }
 
 int pp_scan_session(struct pp_scan *scan, const struct pp_session *session,
@@ -115,6 +129,11 @@ int pp_scan_session(struct pp_scan *scan, const struct pp_session *session,
 		    err->code != ENOENT && leave_out(&walk, tops[i]) < 0)
 			return -1;
 	OP_SORT(&scan->files, compare_files);
+	if (count_events(scan) > MAX_EVENTS)
+		return op_reject(err,
+				 "%s has over %d events: move the files of "
+				 "some to another session",
+				 session->path, MAX_EVENTS);
 	return 0;
 }
 

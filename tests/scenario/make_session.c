@@ -6,7 +6,9 @@
  *
  * with "-" for a thread or CPU that is not separated, and frames, outermost
  * first, as IMAGE:NAME or "..." for a truncation. An image named "kallsyms" is
- * the kernel. The names are saved in the session, so no binary is needed.
+ * the kernel. The names are saved in the session, so no binary is needed. A
+ * frame IMAGE:+OFFSET has no saved name; a path that ends in "/vmlinux" is the
+ * kernel too.
  */
 #include "libop/cleanup.h"
 #include "libop/event.h"
@@ -25,7 +27,9 @@ static uint32_t number(const char *word)
 static uint32_t image(struct op_writer *writer, const char *path)
 {
 	enum op_image_kind kind =
-		strcmp(path, "kallsyms") == 0 ? OP_IMAGE_KERNEL : OP_IMAGE_FILE;
+		strcmp(path, "kallsyms") == 0 || op_ends_with(path, "/vmlinux")
+			? OP_IMAGE_KERNEL
+			: OP_IMAGE_FILE;
 	return op_writer_image(
 		writer, &(struct op_image){ .kind = kind, .path = path });
 }
@@ -36,6 +40,10 @@ static struct op_location frame(struct op_writer *writer, char *word)
 						       strsep(&word, ":")) };
 	if (!word)
 		abort();
+	if (*word == '+') {
+		location.offset = strtoull(word, NULL, 0);
+		return location;
+	}
 	for (const char *letter = word; *letter; letter++)
 		location.offset =
 			(location.offset * 31 + (uint8_t)*letter) % 0xfffff1;

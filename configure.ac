@@ -31,6 +31,13 @@ AC_SUBST([WARNINGS])
 
 AS_IF([test "$enable_collector_only" != yes], [
 	AC_CHECK_HEADER([bfd.h], [], [OP_MISSING([libbfd], [binutils-dev])])
+	AC_CHECK_HEADER([dis-asm.h], [],
+		[OP_MISSING([libopcodes], [binutils-dev])])
+	AC_CHECK_TYPE([fprintf_styled_ftype],
+		[AC_DEFINE([HAVE_STYLED_DISASSEMBLY], [1],
+			[libopcodes prints with styles, as from binutils 2.39.])],
+		[], [#include <dis-asm.h>])
+	AC_SUBST([OPCODES_LIBS], ['-lopcodes $(BFD_LIBS)'])
 	AC_CHECK_HEADER([libiberty/demangle.h], [],
 		[OP_MISSING([libiberty], [libiberty-dev])])
 	AC_CHECK_HEADER([dwarf.h], [], [OP_MISSING([dwarf.h], [libdw-dev])])

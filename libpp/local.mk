@@ -31,4 +31,5 @@ libpp_libpp_a_SOURCES = \
 	libpp/select/spec.c libpp/select/spec.h
 
 include libpp/oprofile/local.mk
+include libpp/annotate/local.mk
 include libpp/symbols/local.mk

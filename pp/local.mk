@@ -2,6 +2,9 @@ noinst_LIBRARIES += pp/libcommand.a
 pp_libcommand_a_SOURCES = pp/command.c pp/command.h
 COMMAND_LIBS = pp/libcommand.a $(PP_LIBS) $(POPT_LIBS)
 
+bin_PROGRAMS += pp/opannotate
+pp_opannotate_LDADD = $(COMMAND_LIBS) $(OPCODES_LIBS)
+
 bin_PROGRAMS += pp/opreport
 pp_opreport_LDADD = $(COMMAND_LIBS) $(XML_LIBS)
 dist_pkgdata_DATA = doc/opreport.xsd

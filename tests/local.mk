@@ -32,6 +32,7 @@ include tests/core.mk
 include tests/unwind.mk
 include tests/control.mk
 if REPORTING
+include tests/annotate.mk
 include tests/symbols.mk
 include tests/oprofile.mk
 endif

@@ -1,0 +1,1 @@
+SCENARIOS += tests/scenario/opannotate.sh

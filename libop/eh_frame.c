@@ -6,6 +6,7 @@
 #define MAX_FUNCTIONS (UINT32_C(1) << 24)
 #define MAX_FDE_SIZE (UINT32_C(256) << 10)
 #define MAX_CIE_SIZE 256
+#define MAX_CACHED_FDE_BYTES ((size_t)1 << 20)
 #define MAX_CACHED_CIES 64
 /* Without a search table, all of .eh_frame is read in one go. */
 #define MAX_UNINDEXED_SIZE (UINT64_C(32) << 20)
@@ -33,6 +34,11 @@ enum {
 struct op_fde_place {
 	uint64_t start;	  /* of the function */
 	uint64_t address; /* of its FDE */
+};
+
+struct cached_fde {
+	uint64_t address;
+	uint32_t start, size; /* in `fde_bytes` */
 };
 
 struct cached_cie {
@@ -195,18 +201,36 @@ static bool parse_fde(struct op_cursor in, uint64_t address, struct op_fde *fde)
 	return !in.failed && fde->end >= fde->start;
 }
 
+/* Empty if it cannot be read. A function has many sampled addresses. */
+static struct op_cursor load_fde(struct op_eh_frame *frames, uint64_t address)
+{
+	struct op_buffer *kept = &frames->fde_bytes;
+	struct cached_fde *fde = op_table_find(&frames->fdes, &address);
+	if (!fde) {
+		if (kept->size > MAX_CACHED_FDE_BYTES || kept->failed) {
+			op_table_clear(&frames->fdes);
+			op_buffer_free(kept);
+		}
+		size_t start = kept->size;
+		if (load_entry(frames->elf, address, MAX_FDE_SIZE,
+			       &frames->entry))
+			op_put_bytes(kept, frames->entry.bytes,
+				     frames->entry.size);
+		if (kept->size == start ||
+		    !(fde = op_table_get(&frames->fdes, &address)))
+			return op_cursor_over(NULL, 0, false);
+		*fde = (struct cached_fde){ address, start,
+					    kept->size - start };
+	}
+	return op_cursor_over(kept->bytes + fde->start, fde->size,
+			      frames->elf->big_endian);
+}
+
 static bool read_fde(struct op_eh_frame *frames, uint64_t address,
 		     struct op_fde *fde)
 {
-	if (!frames->entry.size || frames->entry_address != address) {
-		frames->entry_address = address;
-		if (!load_entry(frames->elf, address, MAX_FDE_SIZE,
-				&frames->entry)) {
-			op_buffer_free(&frames->entry);
-			return false;
-		}
-	}
-	struct op_cursor in = op_buffer_cursor(&frames->entry);
+	struct op_cursor in = load_fde(frames, address);
+	frames->last_size = in.size;
 	struct op_cursor cie = load_cie(frames, read_cie_address(&in, address));
 	return parse_cie(cie, frames->elf->wide, &fde->cie) &&
 	       parse_fde(in, address, fde);
@@ -357,6 +381,7 @@ enum op_fde_search op_eh_frame_find(struct op_eh_frame *frames,
 	if (!frames->opened) {
 		frames->opened = true;
 		frames->cies = OP_TABLE(struct cached_cie, uint64_t);
+		frames->fdes = OP_TABLE(struct cached_fde, uint64_t);
 		frames->damaged = !open_header(frames) && !build_index(frames);
 	}
 	uint64_t entry = 0;
@@ -380,6 +405,8 @@ void op_eh_frame_close(struct op_eh_frame *frames)
 	free(frames->pages);
 	op_array_free(&frames->index);
 	op_table_free(&frames->cies);
+	op_table_free(&frames->fdes);
+	op_buffer_free(&frames->fde_bytes);
 	op_buffer_free(&frames->entry);
 	*frames = (struct op_eh_frame){ .elf = frames->elf };
 }
@@ -389,5 +416,6 @@ size_t op_eh_frame_memory(const struct op_eh_frame *frames)
 	return page_count(frames) * sizeof(*frames->pages) +
 	       (size_t)frames->pages_read * PAIRS_PER_PAGE * PAIR_SIZE +
 	       frames->index.capacity * sizeof(*frames->index.items) +
-	       op_table_memory(&frames->cies) + frames->entry.capacity;
+	       op_table_memory(&frames->cies) + op_table_memory(&frames->fdes) +
+	       frames->fde_bytes.capacity + frames->entry.capacity;
 }

@@ -47,9 +47,10 @@ struct op_eh_frame {
 	/* or else one that is built from .eh_frame. */
 	OP_ARRAY(struct op_fde_place) index;
 
-	struct op_table cies;
-	struct op_buffer entry; /* the FDE that was read last */
-	uint64_t entry_address;
+	struct op_table cies, fdes;
+	struct op_buffer fde_bytes;
+	struct op_buffer entry; /* room for reading one */
+	size_t last_size;	/* of the FDE that was found last */
 };
 
 #define OP_AUTO_EH_FRAME OP_AUTO(op_eh_frame_close)

@@ -10,24 +10,18 @@ struct op_table_slot {
 
 #define MAX_ENTRIES (UINT32_C(1) << 30)
 
-static inline uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ (hash >> 32);
-}
-
 static inline uint64_t hash_words(const char *bytes, size_t size)
 {
 	uint64_t hash = size;
 	for (; size >= 8; size -= 8, bytes += 8) {
 		uint64_t word;
 		memcpy(&word, bytes, sizeof(word));
-		hash = mix(hash, word);
+		hash = op_hash_mix(hash, word);
 	}
 	uint32_t half = 0;
 	if (size >= 4)
 		memcpy(&half, bytes, sizeof(half));
-	return mix(hash, half);
+	return op_hash_mix(hash, half);
 }
 
 uint64_t op_hash(const void *bytes, size_t size)
@@ -36,7 +30,7 @@ uint64_t op_hash(const void *bytes, size_t size)
 	uint32_t tail = 0;
 	for (size_t i = size & ~(size_t)3; i < size; i++)
 		tail = tail << 8 | text[i];
-	return mix(hash_words(bytes, size), tail);
+	return op_hash_mix(hash_words(bytes, size), tail);
 }
 
 static inline bool same_key(const char *a, const char *b, size_t size)

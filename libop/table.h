@@ -75,4 +75,11 @@ size_t op_table_memory(const struct op_table *table);
 /** The tables' hash function; not stable between releases or machines. */
 uint64_t op_hash(const void *bytes, size_t size);
 
+/** Its step, which takes one more @word into @hash. */
+static inline uint64_t op_hash_mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ (hash >> 32);
+}
+
 #endif

@@ -1,5 +1,8 @@
 #include "daemon/perf/merge.h"
 
+/* A sample with a stack copy: worth fetching ahead, and freeing at once. */
+#define LARGE_RECORD 4096
+
 struct heap {
 	struct opd_merge_turn *turns;
 	size_t count;
@@ -49,10 +52,12 @@ static void take_turn(struct opd_merge *merge, struct heap *heap,
 	bool more;
 	while ((more = opd_ring_peek(&stream->ring, merge->spare, &record)) &&
 	       (time = opd_record_time(stream, &record)) <= limit) {
+		bool large = record.size > LARGE_RECORD;
+		if (large)
+			opd_ring_prefetch_next(&stream->ring, &record);
 		opd_record_apply(stream, &record, counter);
 		opd_ring_consume(&stream->ring, &record);
-		/* Stack samples are large and slow: make room as we go. */
-		if (record.size > 1024)
+		if (large)
 			opd_ring_release(&stream->ring);
 		if (record.type == PERF_RECORD_MMAP2 ||
 		    record.type == PERF_RECORD_LOST)

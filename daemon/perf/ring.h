@@ -71,6 +71,17 @@ opd_ring_peek(struct opd_ring *ring, uint8_t *spare, struct opd_record *record)
 	return true;
 }
 
+/** Start fetching what matters in a sample like @record that follows it. */
+static inline void opd_ring_prefetch_next(const struct opd_ring *ring,
+					  const struct opd_record *record)
+{
+	uint64_t next = ring->tail + record->size, mask = ring->size - 1;
+	/* Its fields and innermost frames, and the copy's size at its end. */
+	for (uint64_t ahead = 0; ahead < 1536; ahead += 64)
+		__builtin_prefetch(ring->data + ((next + ahead) & mask));
+	__builtin_prefetch(ring->data + ((next + record->size - 8) & mask));
+}
+
 static inline void opd_ring_consume(struct opd_ring *ring,
 				    const struct opd_record *record)
 {

@@ -107,7 +107,7 @@ static enum op_fde_search find_row(struct request *request, uint64_t offset,
 		return OP_FDE_ABSENT;
 	struct op_eh_frame *frames = &request->table->frames;
 	enum op_fde_search result = op_eh_frame_find(frames, address, fde);
-	request->table->credit -= (int64_t)frames->entry.size;
+	request->table->credit -= (int64_t)frames->last_size;
 	if (result == OP_FDE_FOUND &&
 	    !opd_cfi_row(fde, address, request->arch, row))
 		return OP_FDE_DAMAGED;

@@ -1,24 +1,23 @@
 #include "libop/store/writer.h"
 
 #include "libop/cleanup.h"
+#include "libop/clock.h"
 #include "libop/pool.h"
 #include "libop/store/block.h"
 #include "libop/store/codec.h"
 
 #include <stdio.h>
 
-/* A node under its location itself, so that a frame costs one lookup. */
-struct node_key {
+/*
+ * A node is found by a 64-bit hash of its whole path from the root. So a known
+ * stack costs one lookup, where following its parents would miss the cache for
+ * each frame. The hash is seeded, and a million nodes collide once in 10^7
+ * epochs.
+ */
+struct node {
+	uint64_t path;
 	uint64_t offset;
 	uint32_t image, parent;
-};
-
-/* Stacks in a row share their outer frames, which then need no lookup. */
-#define RECENT_CALLS 128
-
-struct recent_call {
-	struct node_key key;
-	uint32_t node; /* not a real one if the slot is unused */
 };
 
 struct sample_file {
@@ -41,7 +40,8 @@ struct op_writer {
 	struct op_table named;		/* locations at which a symbol starts */
 	struct op_buffer symbols, arcs; /* encoded, since the last flush */
 	struct progress flushed;
-	struct recent_call recent[RECENT_CALLS]; /* by depth */
+	uint64_t seed;
+	OP_ARRAY(uint64_t) paths; /* of the stack that is being looked up */
 };
 
 struct op_writer *op_writer_create(const struct op_epoch_header *header)
@@ -51,9 +51,10 @@ struct op_writer *op_writer_create(const struct op_epoch_header *header)
 		return NULL;
 	*writer = (struct op_writer){
 		.header = header,
+		.seed = op_clock(CLOCK_MONOTONIC) ^ (uintptr_t)writer,
 		.contexts = OP_TABLE(struct op_context, struct op_context),
 		.locations = OP_TABLE(struct op_location, struct op_location),
-		.nodes = OP_TABLE(struct node_key, struct node_key),
+		.nodes = OP_TABLE(struct node, uint64_t),
 		.rows = OP_TABLE(struct op_row, struct op_row_key),
 		.named = OP_TABLE(struct op_location, struct op_location),
 	};
@@ -69,6 +70,7 @@ void op_writer_destroy(struct op_writer *writer)
 	op_table_free(&writer->contexts);
 	op_table_free(&writer->locations);
 	op_table_free(&writer->nodes);
+	op_array_free(&writer->paths);
 	op_table_free(&writer->rows);
 	op_table_free(&writer->named);
 	op_buffer_free(&writer->symbols);
@@ -105,11 +107,32 @@ uint32_t op_writer_location(struct op_writer *writer,
 	return op_table_intern(&writer->locations, &location);
 }
 
+static uint64_t path_of(const struct op_writer *writer, uint32_t id)
+{
+	if (id < OP_NODE_FIRST)
+		return writer->seed + id;
+	const struct node *node =
+		op_table_at(&writer->nodes, id - OP_NODE_FIRST);
+	return node->path;
+}
+
+static uint64_t extend_path(uint64_t path, struct op_location call)
+{
+	return op_hash_mix(op_hash_mix(op_hash_mix(path, 0), call.offset),
+			   call.image);
+}
+
 uint32_t op_writer_node(struct op_writer *writer, uint32_t parent,
 			struct op_location location)
 {
-	struct node_key key = { location.offset, location.image, parent };
-	uint32_t index = op_table_intern(&writer->nodes, &key);
+	if (parent == OP_NONE || location.image == OP_NONE)
+		return OP_NONE;
+	struct node node = { extend_path(path_of(writer, parent), location),
+			     location.offset, location.image, parent };
+	uint32_t next = writer->nodes.count;
+	uint32_t index = op_table_intern(&writer->nodes, &node.path);
+	if (index == next)
+		*(struct node *)op_table_at(&writer->nodes, index) = node;
 	return index == OP_NONE ? OP_NONE : OP_NODE_FIRST + index;
 }
 
@@ -117,23 +140,22 @@ uint32_t op_writer_stack(struct op_writer *writer,
 			 const struct op_location *calls, size_t count,
 			 uint32_t root)
 {
-	uint32_t node = root;
-	for (size_t depth = 0; depth < count && node != OP_NONE; depth++) {
-		struct op_location call = calls[count - 1 - depth];
-		struct recent_call *recent =
-			&writer->recent[depth % RECENT_CALLS];
-		if (call.image == OP_NONE)
-			return OP_NONE;
-		if (recent->key.offset != call.offset ||
-		    recent->key.image != call.image ||
-		    recent->key.parent != node ||
-		    recent->node + 1 <= OP_NODE_FIRST)
-			*recent = (struct recent_call){
-				{ call.offset, call.image, node },
-				op_writer_node(writer, node, call)
-			};
-		node = recent->node;
-	}
+	if (!OP_RESERVE(&writer->paths, count + 1))
+		return OP_NONE;
+	uint64_t *paths = writer->paths.items;
+	paths[count] = path_of(writer, root);
+	for (size_t i = count; i--;)
+		paths[i] = extend_path(paths[i + 1], calls[i]);
+
+	size_t unknown = 0;
+	uint32_t index = OP_NONE;
+	while (unknown < count &&
+	       (index = op_table_index(&writer->nodes, &paths[unknown])) ==
+		       OP_NONE)
+		unknown++;
+	uint32_t node = index == OP_NONE ? root : OP_NODE_FIRST + index;
+	while (unknown--)
+		node = op_writer_node(writer, node, calls[unknown]);
 	return node;
 }
 
@@ -208,7 +230,7 @@ static void put_table(struct op_buffer *out, enum op_block_type type,
 static void encode_new_nodes(struct op_writer *writer, struct op_buffer *out)
 {
 	for (uint32_t i = writer->flushed.nodes; i < writer->nodes.count; i++) {
-		const struct node_key *key = op_table_at(&writer->nodes, i);
+		const struct node *key = op_table_at(&writer->nodes, i);
 		struct op_location call = { key->offset, key->image, 0 };
 		struct op_node node = { key->parent,
 					op_writer_location(writer, call) };

@@ -35,4 +35,5 @@ if REPORTING
 include tests/annotate.mk
 include tests/symbols.mk
 include tests/oprofile.mk
+include tests/pitfalls/local.mk
 endif

@@ -126,7 +126,7 @@ run_tests() {
 	SCRATCH=$(mktemp -d /tmp/opscope-test-XXXXXX)
 	trap 'rm -rf "$SCRATCH"' EXIT
 	chmod 755 "$SCRATCH"
-	for name in $(compgen -A function test_ | grep -E "${ONLY:-.}"); do
+	for name in $(compgen -A function "${TEST_PREFIX:-test_}" | grep -E "${ONLY:-.}"); do
 		count=$((count + 1))
 		run_test "$name" >"$SCRATCH/log" 2>&1 </dev/null
 		case $? in

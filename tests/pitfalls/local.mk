@@ -1,0 +1,9 @@
+# `make check` runs these with opscope; `make pitfalls` compares it with perf.
+PITFALLS = tests/pitfalls/files.sh
+SCENARIOS += $(PITFALLS)
+EXTRA_DIST += tests/pitfalls
+
+.PHONY: pitfalls
+pitfalls: all
+	@$(AM_TESTS_ENVIRONMENT) PITFALLS='$(PITFALLS)' \
+		bash $(srcdir)/tests/pitfalls/table.sh

@@ -29,6 +29,7 @@ endif
 include tests/bench/local.mk
 include tests/fuzz/local.mk
 include tests/core.mk
+include tests/cross/local.mk
 include tests/unwind.mk
 include tests/control.mk
 if REPORTING

@@ -78,6 +78,14 @@ const char *op_pool_add(struct op_pool *pool, const char *text)
 	return id == OP_NONE ? NULL : op_pool_text(pool, id);
 }
 
+uint32_t op_pool_number(struct op_pool *pool, const char *text)
+{
+	if (!*text)
+		return 0;
+	uint32_t id = op_pool_intern(pool, text, strlen(text));
+	return id == OP_NONE ? OP_NONE : id + 1;
+}
+
 void op_pool_free(struct op_pool *pool)
 {
 	while (pool->chunks) {

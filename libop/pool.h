@@ -24,6 +24,17 @@ const char *op_pool_text(const struct op_pool *pool, uint32_t id);
 /** The pool's copy of @text, or NULL when memory runs out. */
 const char *op_pool_add(struct op_pool *pool, const char *text);
 
+/** 0 for an empty @text, which is not added; else its ID plus one, or OP_NONE.
+ */
+OP_MUST_CHECK uint32_t op_pool_number(struct op_pool *pool, const char *text);
+
+/** The inverse of op_pool_number(). */
+static inline const char *op_pool_numbered(const struct op_pool *pool,
+					   uint32_t number)
+{
+	return number ? op_pool_text(pool, number - 1) : "";
+}
+
 void op_pool_free(struct op_pool *pool);
 
 #endif

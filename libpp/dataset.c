@@ -19,6 +19,7 @@ void pp_dataset_free(struct pp_dataset *dataset)
 	OP_EACH(image, &dataset->images)
 		op_array_free(&image->saved);
 	op_array_free(&dataset->images);
+	op_pool_free(&dataset->labels);
 	op_table_free(&dataset->contexts);
 	op_table_free(&dataset->locations);
 	op_table_free(&dataset->nodes);
@@ -94,6 +95,9 @@ uint32_t pp_dataset_context(struct pp_dataset *dataset,
 {
 	if (context->who.event == OP_NONE || context->who.app == OP_NONE)
 		return OP_NONE;
+	for (size_t i = 0; i < OP_LABEL_KINDS; i++)
+		if (context->who.labels[i] == OP_NONE)
+			return OP_NONE;
 	return op_table_intern(&dataset->contexts, context);
 }
 

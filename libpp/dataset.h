@@ -31,6 +31,7 @@ struct pp_dataset {
 	struct op_machine machine; /* the first one met; else all "" */
 	OP_ARRAY(struct op_event) events;
 	OP_ARRAY(struct pp_image) images;
+	struct op_pool labels;	   /* by op_pool_number() */
 	struct op_table contexts;  /* of struct pp_context */
 	struct op_table locations; /* of struct op_location */
 	struct op_table nodes;	   /* of struct op_node, from OP_NODE_FIRST */
@@ -87,6 +88,15 @@ static inline const struct pp_context *
 pp_context_at(const struct pp_dataset *dataset, uint32_t id)
 {
 	return op_table_at(&dataset->contexts, id);
+}
+
+/** The label of @kind that @context has, or "". */
+static inline const char *pp_label_of(const struct pp_dataset *dataset,
+				      uint32_t context, enum op_label_kind kind)
+{
+	return op_pool_numbered(
+		&dataset->labels,
+		pp_context_at(dataset, context)->who.labels[kind]);
 }
 
 static inline const struct op_location *

@@ -1,6 +1,7 @@
 noinst_LIBRARIES += libpp/libpp.a
 PP_LIBS = libpp/libpp.a libop/libop.a $(BFD_LIBS)
 libpp_libpp_a_SOURCES = \
+	libpp/cgroup.c libpp/cgroup.h \
 	libpp/dataset.c libpp/dataset.h \
 	libpp/format/accounts.c \
 	libpp/format/call_graph.c \

@@ -142,6 +142,13 @@ static uint32_t context_id(struct epoch *epoch, uint32_t id)
 	struct op_context who = pp_context_at(epoch->saving->dataset, id)->who;
 	who.event = epoch->saving->event_of[who.event] % OP_MAX_EVENTS;
 	who.app = image_id(epoch, who.app);
+	for (enum op_label_kind kind = 0; kind < OP_LABEL_KINDS; kind++) {
+		who.labels[kind] = op_writer_label(
+			epoch->writer,
+			pp_label_of(epoch->saving->dataset, id, kind));
+		if (who.labels[kind] == OP_NONE)
+			return OP_NONE;
+	}
 	return who.app == OP_NONE ? OP_NONE
 				  : op_writer_context(epoch->writer, &who);
 }

@@ -32,9 +32,9 @@ include tests/core.mk
 include tests/cross/local.mk
 include tests/unwind.mk
 include tests/control.mk
+include tests/pitfalls/local.mk
 if REPORTING
 include tests/annotate.mk
 include tests/symbols.mk
 include tests/oprofile.mk
-include tests/pitfalls/local.mk
 endif

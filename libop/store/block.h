@@ -23,6 +23,7 @@ enum op_block_type {
 	OP_BLOCK_COMMIT,
 	OP_BLOCK_END,
 	OP_BLOCK_ROWS,
+	OP_BLOCK_LABELS,
 };
 
 struct op_block {

@@ -143,6 +143,8 @@ void op_put_context(struct op_buffer *out, const struct op_context *context)
 	op_put_uleb(&record, (uint32_t)(context->tgid + 1));
 	op_put_uleb(&record, (uint32_t)(context->tid + 1));
 	op_put_uleb(&record, (uint32_t)(context->cpu + 1));
+	for (size_t i = 0; i < OP_LABEL_KINDS; i++)
+		op_put_uleb(&record, context->labels[i]);
 	put_sized(out, &record);
 }
 
@@ -154,6 +156,8 @@ struct op_context op_read_context(struct op_cursor *in)
 	context.tgid = op_read_id(&record) - 1;
 	context.tid = op_read_id(&record) - 1;
 	context.cpu = op_read_id(&record) - 1;
+	for (size_t i = 0; i < OP_LABEL_KINDS && op_cursor_left(&record); i++)
+		context.labels[i] = op_read_id(&record);
 	end_sized(in, &record);
 	return context;
 }

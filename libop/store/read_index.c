@@ -9,8 +9,9 @@
 
 #define MAX_INDEX_SIZE ((size_t)1 << 30)
 
+static const char lost_name[] = "(damaged)";
 static const struct op_epoch_image lost_image = {
-	.record = { .kind = OP_IMAGE_LABEL, .path = "(damaged)" }
+	.record = { .kind = OP_IMAGE_LABEL, .path = lost_name }
 };
 static const struct op_context lost_context = { .event = OP_NONE };
 static const struct op_location lost_location = { .image = OP_NONE };
@@ -66,6 +67,29 @@ static bool parse_images(const struct parser *parser)
 	return room;
 }
 
+static bool parse_labels(const struct parser *parser)
+{
+	struct op_epoch *epoch = parser->epoch;
+	size_t first = read_first_id(parser, epoch->labels.count);
+	bool room = PAD(&epoch->labels, first, lost_name);
+	while (room && op_cursor_left(parser->in))
+		room = OP_APPEND(&epoch->labels, op_read_string(parser->in));
+	return room;
+}
+
+static bool refer_to_labels(const struct parser *parser,
+			    const struct op_context *context)
+{
+	for (size_t i = 0; i < OP_LABEL_KINDS; i++) {
+		uint32_t id = context->labels[i];
+		if (id >= parser->id_limit)
+			op_cursor_fail(parser->in);
+		else if (!PAD(&parser->epoch->labels, id + 1, lost_name))
+			return false;
+	}
+	return true;
+}
+
 static bool parse_contexts(const struct parser *parser)
 {
 	struct op_epoch *epoch = parser->epoch;
@@ -76,6 +100,7 @@ static bool parse_contexts(const struct parser *parser)
 		if (context.event >= epoch->header.event_count)
 			context = lost_context;
 		room = refer_to_image(parser, context.app) &&
+		       refer_to_labels(parser, &context) &&
 		       (parser->in->failed ||
 			OP_APPEND(&epoch->contexts, context));
 	}
@@ -197,6 +222,8 @@ static bool parse_block(struct parser *parser, uint16_t type)
 		return true;
 	case OP_BLOCK_IMAGES:
 		return parse_images(parser);
+	case OP_BLOCK_LABELS:
+		return parse_labels(parser);
 	case OP_BLOCK_CONTEXTS:
 		return parse_contexts(parser);
 	case OP_BLOCK_LOCATIONS:
@@ -220,7 +247,8 @@ static bool parse_block(struct parser *parser, uint16_t type)
 int op_epoch_parse_index(struct op_epoch *epoch, struct op_cursor file,
 			 bool closed, struct op_error *err)
 {
-	if (!PAD(&epoch->nodes, OP_NODE_FIRST, lost_node))
+	if (!PAD(&epoch->nodes, OP_NODE_FIRST, lost_node) ||
+	    !OP_APPEND(&epoch->labels, ""))
 		return op_out_of_memory(err);
 	struct op_block block;
 	struct parser parser = { .epoch = epoch, .in = &block.payload };
@@ -283,6 +311,7 @@ int op_epoch_read(struct op_epoch *epoch, int dir, const char *path,
 void op_epoch_free(struct op_epoch *epoch)
 {
 	op_array_free(&epoch->images);
+	op_array_free(&epoch->labels);
 	op_array_free(&epoch->contexts);
 	op_array_free(&epoch->locations);
 	op_array_free(&epoch->nodes);

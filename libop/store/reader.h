@@ -24,13 +24,15 @@ struct op_epoch_image {
 /**
  * An epoch's index. Every ID in it and in its rows is in range, except that a
  * node whose location is OP_NONE was lost and stands for OP_NODE_TRUNCATED.
- * A lost image is the label "(damaged)". A lost context has the event OP_NONE,
- * and no rows or arcs. Nodes include the two reserved ones. It must not move.
+ * A lost image or label is called "(damaged)". A lost context has the event
+ * OP_NONE, and no rows or arcs. Nodes include the two reserved ones. It must
+ * not move.
  */
 struct op_epoch {
 	struct op_epoch_header
 		header; /* has no events if nothing is readable */
 	OP_ARRAY(struct op_epoch_image) images;
+	OP_ARRAY(const char *) labels;
 	OP_ARRAY(struct op_context) contexts;
 	OP_ARRAY(struct op_location) locations;
 	OP_ARRAY(struct op_node) nodes;

@@ -89,11 +89,21 @@ struct op_symbol {
 	const char *name;
 };
 
+/** What a sample can be labelled with. A label is a string. */
+enum op_label_kind {
+	OP_LABEL_CGROUP, /* its path; none for the root */
+	OP_LABEL_KINDS
+};
+
+/** The ID of the empty label, which stands for none. */
+#define OP_NO_LABEL 0
+
 /** Who ran. Thread and CPU are OP_NONE unless they were separated. */
 struct op_context {
 	uint32_t event; /* index in the header's events */
 	uint32_t app;	/* image ID */
 	uint32_t tgid, tid, cpu;
+	uint32_t labels[OP_LABEL_KINDS]; /* label IDs */
 };
 
 /** An instruction; for a caller, the last byte of its call. A table key. */

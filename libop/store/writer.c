@@ -8,6 +8,8 @@
 
 #include <stdio.h>
 
+#define USUAL_LABEL_SIZE 160
+
 /*
  * A node is found by a 64-bit hash of its whole path from the root. So a known
  * stack costs one lookup, where following its parents would miss the cache for
@@ -28,7 +30,7 @@ struct sample_file {
 
 /* How much of each table earlier flushes hold. */
 struct progress {
-	uint32_t images, contexts, locations, nodes;
+	uint32_t images, labels, contexts, locations, nodes;
 	uint64_t sequence, index_size;
 };
 
@@ -36,6 +38,7 @@ struct op_writer {
 	const struct op_epoch_header *header;
 	struct op_pool images;		    /* encoded records, by image ID */
 	OP_ARRAY(struct sample_file) files; /* by image ID */
+	struct op_pool labels;		    /* by label ID, less one */
 	struct op_table contexts, locations, nodes, rows;
 	struct op_table named;		/* locations at which a symbol starts */
 	struct op_buffer symbols, arcs; /* encoded, since the last flush */
@@ -67,6 +70,7 @@ void op_writer_destroy(struct op_writer *writer)
 		return;
 	op_pool_free(&writer->images);
 	op_array_free(&writer->files);
+	op_pool_free(&writer->labels);
 	op_table_free(&writer->contexts);
 	op_table_free(&writer->locations);
 	op_table_free(&writer->nodes);
@@ -93,6 +97,11 @@ uint32_t op_writer_image(struct op_writer *writer, const struct op_image *image)
 		writer->files.items[writer->files.count++] = file;
 	}
 	return id;
+}
+
+uint32_t op_writer_label(struct op_writer *writer, const char *text)
+{
+	return op_pool_number(&writer->labels, text);
 }
 
 uint32_t op_writer_context(struct op_writer *writer,
@@ -208,6 +217,7 @@ size_t op_writer_memory(const struct op_writer *writer)
 {
 	/* An image takes its file entry and about as much for its record. */
 	return writer->files.count * 2 * sizeof(struct sample_file) +
+	       (size_t)writer->labels.table.count * USUAL_LABEL_SIZE +
 	       op_table_memory(&writer->contexts) +
 	       op_table_memory(&writer->locations) +
 	       op_table_memory(&writer->nodes) +
@@ -253,6 +263,11 @@ static void put_tables(struct op_writer *writer, struct op_buffer *out)
 		op_put_bytes(&records, op_pool_text(&writer->images, i),
 			     writer->files.items[i].record_size);
 	put_table(out, OP_BLOCK_IMAGES, from->images, &records);
+
+	records.size = 0;
+	for (uint32_t i = from->labels; i < writer->labels.table.count; i++)
+		op_put_string(&records, op_pool_text(&writer->labels, i));
+	put_table(out, OP_BLOCK_LABELS, from->labels + 1, &records);
 
 	records.size = 0;
 	for (uint32_t i = from->contexts; i < writer->contexts.count; i++)
@@ -374,6 +389,7 @@ static void note_flushed(struct op_writer *writer, const struct op_flush *flush)
 				.size = end;
 	}
 	flushed->images = writer->files.count;
+	flushed->labels = writer->labels.table.count;
 	flushed->contexts = writer->contexts.count;
 	flushed->locations = writer->locations.count;
 	flushed->nodes = writer->nodes.count;

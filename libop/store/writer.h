@@ -20,6 +20,7 @@ void op_writer_destroy(struct op_writer *writer);
 /* Equal records get equal IDs. Nothing is borrowed. */
 uint32_t op_writer_image(struct op_writer *writer,
 			 const struct op_image *image);
+uint32_t op_writer_label(struct op_writer *writer, const char *text);
 uint32_t op_writer_context(struct op_writer *writer,
 			   const struct op_context *context);
 uint32_t op_writer_location(struct op_writer *writer,

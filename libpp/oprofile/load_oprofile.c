@@ -93,8 +93,11 @@ static uint32_t add_context(struct loader *loader, size_t index)
 	bool by_thread = name->tgid != OP_NONE || name->tid != OP_NONE;
 	struct pp_context context = {
 		.who = { add_event(loader->dataset, file),
-			 loader->images[index].app, name->tgid, name->tid,
-			 name->cpu },
+			 loader->images[index].app,
+			 name->tgid,
+			 name->tid,
+			 name->cpu,
+			 { OP_NO_LABEL } },
 		/* Where they were not separated, each is its own application.
 		 */
 		.separate = OP_SEPARATE_LIBRARY | OP_SEPARATE_KERNEL |

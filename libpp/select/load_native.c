@@ -65,6 +65,11 @@ static bool add_contexts(struct translation *ids)
 						      header->stacks };
 			context.who.event = events[who->event];
 			context.who.app = ids->images[who->app];
+			for (size_t i = 0; i < OP_LABEL_KINDS; i++)
+				context.who.labels[i] = op_pool_number(
+					&ids->dataset->labels,
+					ids->epoch->labels
+						.items[who->labels[i]]);
 			if ((id = pp_dataset_context(ids->dataset, &context)) ==
 			    OP_NONE)
 				return false;

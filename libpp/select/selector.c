@@ -1,5 +1,6 @@
 /* Applying a profile specification to a dataset. */
 #include "libop/event.h"
+#include "libpp/cgroup.h"
 #include "libpp/select/spec.h"
 
 #include <strings.h>
@@ -54,9 +55,9 @@ static bool allows_event(const op_list *names, const struct op_event *event)
 }
 
 static bool allows_context(const struct pp_spec *spec,
-			   const struct pp_dataset *dataset,
-			   const struct op_context *who)
+			   const struct pp_dataset *dataset, uint32_t id)
 {
+	const struct op_context *who = &pp_context_at(dataset, id)->who;
 	const op_list *values = spec->values;
 	const struct op_event *event = &dataset->events.items[who->event];
 	return allows_event(&values[PP_TERM_EVENT], event) &&
@@ -68,7 +69,10 @@ static bool allows_context(const struct pp_spec *spec,
 	       allows_number(&values[PP_TERM_TID], who->tid,
 			     who->tid != OP_NONE) &&
 	       allows_number(&values[PP_TERM_TGID], who->tgid,
-			     who->tgid != OP_NONE);
+			     who->tgid != OP_NONE) &&
+	       (!values[PP_TERM_CGROUP].count ||
+		pp_cgroup_matches(&values[PP_TERM_CGROUP],
+				  pp_label_of(dataset, id, OP_LABEL_CGROUP)));
 }
 
 int pp_selector_init(struct pp_selector *selector, const struct pp_spec *spec,
@@ -84,8 +88,7 @@ int pp_selector_init(struct pp_selector *selector, const struct pp_spec *spec,
 		selector->image_roles[i] =
 			roles_of(spec, dataset->images.items[i].record.path);
 	for (uint32_t i = 0; i < dataset->contexts.count; i++)
-		selector->contexts[i] = allows_context(
-			spec, dataset, &pp_context_at(dataset, i)->who);
+		selector->contexts[i] = allows_context(spec, dataset, i);
 	return 0;
 }
 

@@ -19,6 +19,7 @@ static const char *const tags[PP_TERM_ANY_IMAGE] = {
 	[PP_TERM_CPU] = "cpu",
 	[PP_TERM_TID] = "tid",
 	[PP_TERM_TGID] = "tgid",
+	[PP_TERM_CGROUP] = "cgroup",
 };
 
 /* Also moves @word past the tag, if it has one. */

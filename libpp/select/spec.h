@@ -18,6 +18,7 @@ enum pp_term {
 	PP_TERM_CPU,
 	PP_TERM_TID,
 	PP_TERM_TGID,
+	PP_TERM_CGROUP,
 	PP_TERM_ANY_IMAGE, /* a bare name */
 	PP_TERMS
 };

@@ -1,6 +1,8 @@
 # `make check` runs these with opscope; `make pitfalls` compares it with perf.
 PITFALLS = tests/pitfalls/files.sh
+if REPORTING
 SCENARIOS += $(PITFALLS)
+endif
 EXTRA_DIST += tests/pitfalls
 
 .PHONY: pitfalls

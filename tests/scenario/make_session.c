@@ -63,8 +63,10 @@ static void add_line(struct op_writer *writer, char *line)
 	uint32_t tid = number(words[1]);
 	struct op_context context = { strcmp(words[0], "faults") == 0,
 				      image(writer, words[5]),
-				      tid == OP_NONE ? tid : tid / 10 * 10, tid,
-				      number(words[2]) };
+				      tid == OP_NONE ? tid : tid / 10 * 10,
+				      tid,
+				      number(words[2]),
+				      { OP_NO_LABEL } };
 	struct op_row_key key = { .context =
 					  op_writer_context(writer, &context) };
 	while (line) {

@@ -19,10 +19,17 @@ static uint32_t random_location(struct pp_dataset *dataset, uint64_t *seed)
 static void add_random_row(struct pp_dataset *dataset, uint64_t *seed)
 {
 	uint64_t bits = test_random(seed);
-	struct pp_context context = { { bits % EVENTS, (bits >> 8) % IMAGES, 1,
-					(bits >> 16) % 3, OP_NONE },
-				      (bits >> 24) % 2,
-				      OP_STACKS_WHOLE };
+	struct pp_context context = {
+		{ bits % EVENTS,
+		  (bits >> 8) % IMAGES,
+		  1,
+		  (bits >> 16) % 3,
+		  OP_NONE,
+		  { op_pool_number(&dataset->labels,
+				   bits >> 24 & 1 ? "/a" : "") } },
+		(bits >> 24) % 2,
+		OP_STACKS_WHOLE
+	};
 	struct pp_row_key key = { pp_dataset_context(dataset, &context),
 				  random_location(dataset, seed),
 				  (bits >> 32) % OP_NODE_FIRST };
@@ -88,6 +95,8 @@ static uint64_t digest_of(const struct pp_dataset *dataset,
 			dataset->events.items[context->who.event].count,
 			dataset->images.items[context->who.app].record.path[1],
 			context->who.tid,
+			strlen(pp_label_of(dataset, row->key.context,
+					   OP_LABEL_CGROUP)),
 			context->separate,
 			row->tally.count,
 			row->tally.weight,

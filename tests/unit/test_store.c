@@ -79,10 +79,11 @@ static void count_random_stack(struct fixture *fixture)
 	}
 	uint32_t tid = test_random(seed) % 3 - 1;
 	struct op_row_key key = { frames[0].offset, frames[0].image,
-				  op_writer_context(
-					  fixture->writer,
-					  &(struct op_context){ 0, 0, tid, tid,
-								OP_NONE }),
+				  op_writer_context(fixture->writer,
+						    &(struct op_context){
+							    .tgid = tid,
+							    .tid = tid,
+							    .cpu = OP_NONE }),
 				  OP_NODE_ROOT, 0 };
 	key.caller = op_writer_stack(fixture->writer, frames + 1, depth - 1,
 				     OP_NODE_ROOT);

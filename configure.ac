@@ -40,15 +40,17 @@ AS_IF([test "$enable_collector_only" != yes], [
 	AC_SUBST([OPCODES_LIBS], ['-lopcodes $(BFD_LIBS)'])
 	AC_CHECK_HEADER([libiberty/demangle.h], [],
 		[OP_MISSING([libiberty], [libiberty-dev])])
-	AC_CHECK_HEADER([dwarf.h], [], [OP_MISSING([dwarf.h], [libdw-dev])])
+	AC_CHECK_HEADER([elfutils/libdw.h], [],
+		[OP_MISSING([libdw], [libdw-dev])])
 	AC_CHECK_HEADER([libdeflate.h], [],
 		[OP_MISSING([libdeflate], [libdeflate-dev])])
+	AC_CHECK_HEADER([lzma.h], [], [OP_MISSING([liblzma], [liblzma-dev])])
 	AC_CHECK_HEADER([popt.h], [], [OP_MISSING([popt], [libpopt-dev])])
 	$PKG_CONFIG --exists libxml-2.0 ||
 		OP_MISSING([libxml2], [libxml2-dev and pkg-config])
 	AC_SUBST([XML_CFLAGS], [`$PKG_CONFIG --cflags libxml-2.0`])
 	AC_SUBST([XML_LIBS], [`$PKG_CONFIG --libs libxml-2.0`])
-	AC_SUBST([BFD_LIBS], ["-lbfd -liberty -ldeflate"])
+	AC_SUBST([BFD_LIBS], ["-lbfd -liberty -ldw -lelf -ldeflate -llzma"])
 	AC_SUBST([POPT_LIBS], [-lpopt])
 ])
 

@@ -9,6 +9,9 @@ libpp_libpp_a_SOURCES += \
 	libpp/symbols/dwarf/excerpt.h \
 	libpp/symbols/dwarf/frames.c \
 	libpp/symbols/dwarf/frames.h \
+	libpp/symbols/dwarf/headers.c \
+	libpp/symbols/dwarf/inlines.c \
+	libpp/symbols/dwarf/inlines.h \
 	libpp/symbols/dwarf/rows.c \
 	libpp/symbols/dwarf/rows.h \
 	libpp/symbols/dwarf/sections.c \

@@ -17,7 +17,7 @@ static bool filter_rows(struct op_cursor program, bool *has_row,
 	struct pp_row_filter filter = { .addresses = addresses,
 					.count = COUNT,
 					.has_row = has_row };
-	bool ok = pp_filter_rows(program, 8, &filter, out);
+	bool ok = pp_filter_rows(program, &filter, out);
 	op_array_free(&filter.found);
 	return ok;
 }
@@ -45,13 +45,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct op_cursor in = op_cursor_over(bytes, size, size % 2);
 	struct op_cursor info = op_read_part(&in, size / 2);
 	struct op_cursor other = op_read_part(&in, size / 2);
-	struct pp_unit_root root;
-	if (pp_read_unit_root(info, other, &root)) {
-		if (root.lines_position + root.lines_size > root.end ||
-		    root.end > info.size)
-			abort();
-		pp_unit_refers_out(&root, other);
-	}
 	struct pp_debug_sections sections = {
 		.of[PP_DEBUG_INFO] = op_extent_of_memory(info.bytes, info.size),
 		.of[PP_DEBUG_ARANGES] =

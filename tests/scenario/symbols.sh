@@ -332,8 +332,37 @@ test_frames_agree_with_llvm() {
 
 test_frames_of_clang_agree_with_llvm() {
 	need_command clang++ llvm-addr2line
-	clang++ -gdwarf-4 -O2 "$WORKLOADS/inlined.cc" -o plain
-	expect_frames plain
+	for version in 4 5; do
+		clang++ -gdwarf-$version -O2 "$WORKLOADS/inlined.cc" -o plain
+		expect_frames plain
+	done
+}
+
+test_split_and_64_bit_dwarf() {
+	need_command g++ clang++ llvm-addr2line
+	g++ -O2 -g -gdwarf64 "$WORKLOADS/inlined.cc" -o wide
+	expect_frames wide
+	clang++ -O2 -g -gsplit-dwarf -c "$WORKLOADS/inlined.cc"
+	clang++ inlined.o -o split
+	expect_frames split
+	rm inlined.dwo
+	mkfifo inlined.dwo
+	address_of split main | expect_clean timeout 20 resolve -i split "$PWD/split"
+	expect_match 'inlined.cc:[0-9]+$' stdout
+}
+
+test_calls_inlined_into_a_nested_function() {
+	need_command gcc
+	cat >nested.c <<-'END'
+		static inline int leaf(volatile int *p) { return *p * 7; }
+		int main(int argc, char **argv) {
+			__attribute__((noipa)) int hot(int *p) { return leaf(p); }
+			return hot(&argc);
+		}
+	END
+	gcc -O2 -g nested.c -o nested
+	address_of nested hot.0 | resolve -i nested "$PWD/nested" | our_frames >stdout
+	expect_equal "$(xargs <stdout)" 'nested.c:1 leaf nested.c:3'
 }
 
 # Many units and, in libc's case, a separate and compressed debug file.

@@ -1,232 +1,99 @@
 #include "libpp/symbols/dwarf/excerpt.h"
 
-#include "libop/cleanup.h"
-#include "libop/file.h"
-#include "libpp/symbols/stream.h"
+#include "libpp/symbols/dwarf/rows.h"
 #include "libpp/symbols/workers.h"
 
-#include <libiberty/objalloc.h>
-#include <sys/mman.h>
+#include <dwarf.h>
 
-/* libbfd takes up to about ten bytes for each byte of entries. */
-#define ARENA_FACTOR 32
-#define MIN_ARENA_SIZE (UINT64_C(16) << 20)
-#define MAX_ARENA_SIZE (UINT64_C(1) << 30)
+#define UNIT_VERSION 4
+#define ROOT_CODE 1
 
-/* The null section, the names and .text come before the DWARF. */
-#define SECTION_COUNT (3 + PP_DEBUG_SECTIONS)
-
-/* The start of the file: its header, the section headers, their names. */
-struct front {
-	struct op_buffer headers, names;
-	size_t word;
+/* clang-format off */
+static const uint8_t abbreviations[] = {
+	ROOT_CODE, DW_TAG_compile_unit, DW_CHILDREN_no,
+	DW_AT_stmt_list, DW_FORM_sec_offset,
+	DW_AT_comp_dir, DW_FORM_string,
+	0, 0,
+	0,
 };
+/* clang-format on */
 
-static size_t file_header_size(bool wide)
+void pp_excerpt_add_unit(struct pp_excerpt *excerpt, size_t start,
+			 const char *directory)
 {
-	return wide ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
+	struct op_buffer *out = &excerpt->units;
+	size_t unit = out->size;
+	/* libbfd reads a program by its unit's width. With GCC they may differ.
+	 */
+	bool wide = pp_unit_is_wide(&excerpt->lines, start);
+	size_t word = wide ? 8 : 4;
+	out->big_endian = excerpt->lines.big_endian;
+	if (wide)
+		op_put_number(out, UINT32_MAX, 4);
+	op_put_number(out, 0, word); /* length */
+	op_put_number(out, UNIT_VERSION, 2);
+	op_put_number(out, 0, word); /* where the abbreviations are */
+	op_put_number(out, PP_ROW_ADDRESS_SIZE, 1);
+	op_put_uleb(out, ROOT_CODE);
+	op_put_number(out, start, word);
+	op_put_string(out, directory);
+	pp_end_unit(out, unit);
 }
 
-static size_t section_header_size(bool wide)
+static struct op_extent extent_of(const struct op_buffer *buffer)
 {
-	return wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
+	return op_extent_of_memory(buffer->bytes, buffer->size);
 }
 
-static void put_file_header(struct front *front, const struct op_elf *elf)
-{
-	struct op_buffer *out = &front->headers;
-	uint8_t identity[EI_NIDENT] = {
-		ELFMAG0,
-		ELFMAG1,
-		ELFMAG2,
-		ELFMAG3,
-		elf->wide ? ELFCLASS64 : ELFCLASS32,
-		elf->big_endian ? ELFDATA2MSB : ELFDATA2LSB,
-		EV_CURRENT,
-	};
-	op_put_bytes(out, identity, sizeof(identity));
-	op_put_number(out, ET_EXEC, 2);
-	op_put_number(out, EM_NONE, 2);
-	op_put_number(out, EV_CURRENT, 4);
-	op_put_number(out, 0, front->word); /* entry */
-	op_put_number(out, 0, front->word); /* program headers */
-	op_put_number(out, file_header_size(elf->wide), front->word);
-	op_put_number(out, 0, 4); /* flags */
-	op_put_number(out, file_header_size(elf->wide), 2);
-	op_put_number(out, 0, 4); /* size and number of program headers */
-	op_put_number(out, section_header_size(elf->wide), 2);
-	op_put_number(out, SECTION_COUNT, 2);
-	op_put_number(out, 1, 2); /* the section with the names */
-}
-
-static void put_section(struct front *front, struct op_elf_section section)
-{
-	struct op_buffer *out = &front->headers;
-	op_put_number(out, front->names.size, 4);
-	op_put_string(&front->names, section.name);
-	op_put_number(out, section.type, 4);
-	op_put_number(out, section.flags, front->word);
-	op_put_number(out, 0, front->word); /* address */
-	op_put_number(out, section.offset, front->word);
-	op_put_number(out, section.size, front->word);
-	op_put_number(out, 0, 8);	    /* link and information */
-	op_put_number(out, 0, front->word); /* alignment */
-	op_put_number(out, 0, front->word); /* entry size */
-}
-
-static void put_front(struct front *front, const struct op_elf *elf,
-		      uint64_t code_size,
-		      const struct pp_debug_sections *sections)
-{
-	bool wide = elf->wide;
-	front->headers.big_endian = elf->big_endian;
-	front->word = wide ? 8 : 4;
-	struct op_elf_section names = {
-		.name = ".shstrtab",
-		.type = SHT_STRTAB,
-		.offset = file_header_size(wide) +
-			  SECTION_COUNT * section_header_size(wide),
-		.size = sizeof("\0.shstrtab\0.text"),
-	};
-	for (size_t i = 0; i < PP_DEBUG_SECTIONS; i++)
-		names.size += strlen(pp_debug_section_names[i]) + 1;
-	put_file_header(front, elf);
-	put_section(front, (struct op_elf_section){ .name = "" });
-	put_section(front, names);
-	put_section(front, (struct op_elf_section){
-				   .name = ".text",
-				   .type = SHT_NOBITS,
-				   .flags = SHF_ALLOC | SHF_EXECINSTR,
-				   .size = code_size,
-			   });
-	struct op_elf_section section = names;
-	for (size_t i = 0; i < PP_DEBUG_SECTIONS; i++) {
-		section.name = pp_debug_section_names[i];
-		section.offset += section.size;
-		section.size = sections->of[i].size;
-		section.type = section.size ? SHT_PROGBITS : SHT_NULL;
-		put_section(front, section);
-	}
-	op_put_bytes(&front->headers, front->names.bytes, front->names.size);
-	front->headers.failed |= front->names.failed;
-}
-
-static void front_free(struct front *front)
-{
-	op_buffer_free(&front->headers);
-	op_buffer_free(&front->names);
-}
-
-int pp_unpack_dwarf(const struct op_elf *elf, struct op_error *err)
-{
-	PP_AUTO_DEBUG_SECTIONS struct pp_debug_sections sections = { 0 };
-	if (pp_debug_sections_load(&sections, elf, err) < 0)
-		return -1;
-	OP_AUTO(front_free) struct front front = { 0 };
-	put_front(&front, elf, 0, &sections);
-	OP_AUTO_CLOSE int fd = memfd_create("dwarf", MFD_CLOEXEC);
-	bool ok = fd >= 0 && !front.headers.failed &&
-		  op_write_all(fd, front.headers.bytes, front.headers.size,
-			       -1) == 0;
-	for (size_t i = 0; ok && i < PP_DEBUG_SECTIONS; i++)
-		ok = op_extent_copy(&sections.of[i], fd);
-	return ok ? op_take_fd(&fd) : op_fail(err, errno, "cannot unpack it");
-}
-
-int pp_arena_open(struct pp_arena *arena, uint64_t info_size,
-		  struct op_error *err)
-{
-	size_t size = OP_MIN(MIN_ARENA_SIZE + ARENA_FACTOR * info_size,
-			     MAX_ARENA_SIZE);
-	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (bytes == MAP_FAILED)
-		return op_out_of_memory(err);
-	*arena = (struct pp_arena){ bytes, size };
-	return 0;
-}
-
-void pp_arena_close(struct pp_arena *arena)
-{
-	if (arena->bytes)
-		munmap(arena->bytes, arena->size);
-}
-
-/*
- * Of two nested inlined functions with the same range, libbfd 2.40 takes the
- * one that it allocated at the higher address for the inner. With memory from
- * malloc() it would drop a frame now and then, and differently on each run.
- */
-static void allocate_in_order(bfd *file, struct pp_arena arena)
-{
-	struct objalloc *memory = file->memory;
-	memory->current_ptr = arena.bytes;
-	memory->current_space = arena.size;
-}
-
-static int read_frames(bfd *file, const struct pp_dwarf_query *query,
-		       struct pp_frames *frames, struct op_error *err)
-{
-	const char *function = NULL;
-	frames->source = (struct pp_source){ 0 };
-	frames->inlines.count = 0;
-	pp_job_progress();
-	if (!bfd_find_nearest_line(file, bfd_get_section_by_name(file, ".text"),
-				   NULL, query->addresses[frames->index],
-				   &frames->source.file, &function,
-				   &frames->source.line))
-		return 0;
-	struct pp_inline frame = { .name = function };
-	while (query->inlines &&
-	       bfd_find_inliner_info(file, &frame.call.file, &function,
-				     &frame.call.line)) {
-		if (!OP_APPEND(&frames->inlines, frame))
-			return op_out_of_memory(err);
-		frame.name = function;
-	}
-	query->receive(query->context, frames);
-	return 0;
-}
-
-static int read_stream(const struct pp_dwarf_query *query,
-		       struct pp_stream *stream, struct pp_arena arena,
-		       const size_t *indexes, size_t count,
-		       struct op_error *err)
+int pp_excerpt_open(struct pp_excerpt *excerpt, const struct op_elf *elf,
+		    uint64_t code_size,
+		    const struct pp_debug_sections *original,
+		    struct op_error *err)
 {
 	static const char *const targets[2][2] = {
 		{ "elf32-little", "elf32-big" },
 		{ "elf64-little", "elf64-big" },
 	};
-	const struct op_elf *elf = query->elf;
-	bfd *file =
-		pp_bfd_open(stream, targets[elf->wide][elf->big_endian], err);
-	if (!file)
+	struct pp_debug_sections sections = {
+		.of[PP_DEBUG_INFO] = extent_of(&excerpt->units),
+		.of[PP_DEBUG_LINE] = extent_of(&excerpt->lines),
+		.of[PP_DEBUG_ABBREV] = op_extent_of_memory(
+			abbreviations, sizeof(abbreviations)),
+		.of[PP_DEBUG_STR] = original->of[PP_DEBUG_STR],
+		.of[PP_DEBUG_LINE_STR] = original->of[PP_DEBUG_LINE_STR],
+	};
+	pp_put_elf_headers(&excerpt->headers, elf, code_size, &sections);
+	if (excerpt->headers.failed || excerpt->units.failed ||
+	    excerpt->lines.failed)
+		return op_out_of_memory(err);
+	excerpt->parts[0] = extent_of(&excerpt->headers);
+	memcpy(excerpt->parts + 1, sections.of, sizeof(sections.of));
+	excerpt->stream = (struct pp_stream){ excerpt->parts,
+					      OP_COUNT_OF(excerpt->parts) };
+	excerpt->file = pp_bfd_open(&excerpt->stream,
+				    targets[elf->wide][elf->big_endian], err);
+	if (!excerpt->file)
 		return -1;
-	allocate_in_order(file, arena);
-	struct pp_frames frames = { 0 };
-	int result = 0;
-	for (size_t i = 0; i < count && result == 0; i++) {
-		frames.index = indexes[i];
-		result = read_frames(file, query, &frames, err);
-	}
-	op_array_free(&frames.inlines);
-	bfd_close(file);
-	return result;
+	excerpt->code = bfd_get_section_by_name(excerpt->file, ".text");
+	return 0;
 }
 
-int pp_read_excerpt(const struct pp_dwarf_query *query,
-		    const struct pp_debug_sections *sections,
-		    struct pp_arena arena, const size_t *indexes, size_t count,
-		    struct op_error *err)
+struct pp_source pp_excerpt_source(struct pp_excerpt *excerpt, uint64_t address)
 {
-	OP_AUTO(front_free) struct front front = { 0 };
-	put_front(&front, query->elf, query->addresses[query->count - 1] + 1,
-		  sections);
-	if (front.headers.failed)
-		return op_out_of_memory(err);
-	struct op_extent parts[1 + PP_DEBUG_SECTIONS] = { op_extent_of_memory(
-		front.headers.bytes, front.headers.size) };
-	memcpy(parts + 1, sections->of, sizeof(sections->of));
-	struct pp_stream stream = { parts, OP_COUNT_OF(parts) };
-	return read_stream(query, &stream, arena, indexes, count, err);
+	struct pp_source source = { 0 };
+	const char *function;
+	pp_job_progress();
+	if (!bfd_find_nearest_line(excerpt->file, excerpt->code, NULL, address,
+				   &source.file, &function, &source.line))
+		return (struct pp_source){ 0 };
+	return source;
+}
+
+void pp_excerpt_close(struct pp_excerpt *excerpt)
+{
+	if (excerpt->file)
+		bfd_close(excerpt->file);
+	op_buffer_free(&excerpt->headers);
+	op_buffer_free(&excerpt->units);
+	op_buffer_free(&excerpt->lines);
 }

@@ -1,34 +1,40 @@
-/* Shows libbfd an ELF file that has nothing but chosen DWARF sections. */
+/*
+ * Shows libbfd an ELF file that has nothing but line programs, cut down to the
+ * wanted rows, each under a unit with no entries.
+ */
 #ifndef PP_DWARF_EXCERPT_H
 #define PP_DWARF_EXCERPT_H
 
-#include "libpp/symbols/dwarf/frames.h"
 #include "libpp/symbols/dwarf/sections.h"
+#include "libpp/symbols/resolve.h"
+#include "libpp/symbols/stream.h"
 
-/** Memory for libbfd's objects, which each excerpt uses anew. */
-struct pp_arena {
-	char *bytes;
-	size_t size;
+/** Start zeroed. It must not move once it is open. */
+struct pp_excerpt {
+	struct op_buffer lines; /* the caller appends the programs */
+
+	/* Private. */
+	struct op_buffer headers, units;
+	struct op_extent parts[1 + PP_DEBUG_SECTIONS];
+	struct pp_stream stream;
+	bfd *file;
+	asection *code;
 };
 
-/** Reserve enough for @info_size bytes of entries. Unused pages cost nothing.
- */
-OP_MUST_CHECK int pp_arena_open(struct pp_arena *arena, uint64_t info_size,
-				struct op_error *err);
+/** Add the unit of the program at @start, compiled in @directory or NULL. */
+void pp_excerpt_add_unit(struct pp_excerpt *excerpt, size_t start,
+			 const char *directory);
 
-/** A zeroed one may be closed. */
-void pp_arena_close(struct pp_arena *arena);
+/** Hand it to libbfd. Rows lie below @code_size; @original has the strings. */
+OP_MUST_CHECK int pp_excerpt_open(struct pp_excerpt *excerpt,
+				  const struct op_elf *elf, uint64_t code_size,
+				  const struct pp_debug_sections *original,
+				  struct op_error *err);
 
-/**
- * Return the descriptor of a file in memory with all of @elf's DWARF. libbfd
- * opens dwz's common file by name, and cannot read it if it is compressed.
- */
-int pp_unpack_dwarf(const struct op_elf *elf, struct op_error *err);
+/** The row at @address. Its file lasts until the excerpt is closed. */
+struct pp_source pp_excerpt_source(struct pp_excerpt *excerpt,
+				   uint64_t address);
 
-/** Answer @query for its addresses number @indexes, from @sections. */
-OP_MUST_CHECK int pp_read_excerpt(const struct pp_dwarf_query *query,
-				  const struct pp_debug_sections *sections,
-				  struct pp_arena arena, const size_t *indexes,
-				  size_t count, struct op_error *err);
+void pp_excerpt_close(struct pp_excerpt *excerpt);
 
 #endif

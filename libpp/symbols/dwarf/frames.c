@@ -2,183 +2,135 @@
 
 #include "libop/cleanup.h"
 #include "libpp/symbols/dwarf/excerpt.h"
-#include "libpp/symbols/dwarf/rows.h"
+#include "libpp/symbols/dwarf/inlines.h"
 #include "libpp/symbols/dwarf/units.h"
 #include "libpp/symbols/workers.h"
 
-#include <stdio.h>
-
-/* Small excerpts reuse the same memory, which costs far less than new. */
-#define MIN_EXCERPT_SIZE (UINT64_C(256) << 10)
-/* Nearly every root entry lies within this much of its unit. */
-#define USUAL_ROOT_SIZE 512
+#include <dwarf.h>
 
 struct reader {
 	const struct pp_dwarf_query *query;
-	struct pp_debug_sections sections;
+	struct pp_dwarf dwarf, common;
 	pp_units units;
-	struct op_buffer abbreviations;
-	struct op_buffer unit, program; /* the last that were loaded */
-
-	/* The excerpt so far. */
-	struct op_buffer info, lines;
+	struct op_buffer program; /* the last that was loaded */
 	struct pp_row_filter filter;
-	struct pp_arena arena;
+	struct pp_inliner inliner;
+	struct pp_excerpt excerpt;
 };
 
 static void reader_free(struct reader *reader)
 {
-	pp_debug_sections_free(&reader->sections);
-	op_array_free(&reader->units);
-	op_buffer_free(&reader->abbreviations);
-	op_buffer_free(&reader->unit);
-	op_buffer_free(&reader->program);
-	op_buffer_free(&reader->info);
-	op_buffer_free(&reader->lines);
+	pp_excerpt_close(&reader->excerpt);
+	pp_inliner_free(&reader->inliner);
 	op_array_free(&reader->filter.found);
 	free(reader->filter.has_row);
-	pp_arena_close(&reader->arena);
+	op_buffer_free(&reader->program);
+	op_array_free(&reader->units);
+	pp_dwarf_close(&reader->dwarf);
+	pp_dwarf_close(&reader->common);
 }
 
-static bool load(const struct reader *reader, enum pp_debug_section section,
-		 uint64_t offset, uint64_t size, struct op_buffer *out)
+static const char *directory_of(const struct reader *reader, Dwarf_Die *root)
 {
-	out->big_endian = reader->sections.big_endian;
-	return op_extent_load(&reader->sections.of[section], offset, size, out);
+	Dwarf_Attribute directory;
+	/* libdw would look for dwz's common file, and take any that it found.
+	 */
+	if (!dwarf_attr(root, DW_AT_comp_dir, &directory) ||
+	    (directory.form == DW_FORM_GNU_strp_alt && !reader->common.entries))
+		return NULL;
+	return dwarf_formstring(&directory);
 }
 
-static bool read_root(struct reader *reader, const struct pp_unit *unit,
-		      struct pp_unit_root *root)
+static bool filter_program(struct reader *reader, uint64_t offset)
 {
-	pp_job_progress();
-	for (uint64_t size = OP_MIN(unit->size, USUAL_ROOT_SIZE);;
-	     size = unit->size) {
-		if (load(reader, PP_DEBUG_INFO, unit->offset, size,
-			 &reader->unit) &&
-		    pp_read_unit_root(op_buffer_cursor(&reader->unit),
-				      op_buffer_cursor(&reader->abbreviations),
-				      root))
-			return true;
-		if (size == unit->size)
-			return false;
-	}
-}
-
-static bool add_program(struct reader *reader, const struct pp_unit_root *root,
-			struct pp_row_filter *filter)
-{
-	if (!root->lines_size)
-		return true;
-	uint64_t size =
-		pp_unit_size(&reader->sections, PP_DEBUG_LINE, root->lines);
-	return load(reader, PP_DEBUG_LINE, root->lines, size,
-		    &reader->program) &&
+	const struct pp_debug_sections *sections = &reader->dwarf.sections;
+	uint64_t size = pp_unit_size(sections, PP_DEBUG_LINE, offset);
+	return op_extent_load(&sections->of[PP_DEBUG_LINE], offset, size,
+			      &reader->program) &&
 	       pp_filter_rows(op_buffer_cursor(&reader->program),
-			      root->address_size, filter, &reader->lines);
+			      &reader->filter, &reader->excerpt.lines);
 }
 
-/* Lines alone need no more of a unit than its root. */
-static bool add_entries(struct reader *reader, const struct pp_unit *unit,
-			const struct pp_unit_root *root, uint64_t program)
+/* False if the unit is damaged or memory runs out. */
+static bool read_unit(struct reader *reader, uint64_t offset)
 {
-	struct op_buffer *info = &reader->info;
-	size_t start = info->size;
-	uint64_t size = reader->query->inlines ? unit->size : root->end;
-	uint8_t *room = size < SIZE_MAX ? op_buffer_extend(info, size) : NULL;
-	if (!room || !op_extent_read(&reader->sections.of[PP_DEBUG_INFO],
-				     unit->offset, room, size))
+	Dwarf *entries = reader->dwarf.entries;
+	Dwarf_Off next;
+	size_t header_size;
+	Dwarf_Die root;
+	pp_job_progress();
+	if (dwarf_nextcu(entries, offset, &next, &header_size, NULL, NULL,
+			 NULL) != 0 ||
+	    !dwarf_offdie(entries, offset + header_size, &root))
 		return false;
-	if (size < unit->size) {
-		op_put_uleb(info, 0); /* no more children */
-		pp_end_unit(info, start, root->wide);
+	/* Other kinds of unit have no code, and borrow a line program. */
+	int tag = dwarf_tag(&root);
+	Dwarf_Attribute list;
+	Dwarf_Word program;
+	if ((tag != DW_TAG_compile_unit && tag != DW_TAG_skeleton_unit) ||
+	    !dwarf_attr(&root, DW_AT_stmt_list, &list))
+		return true;
+
+	struct op_buffer *lines = &reader->excerpt.lines;
+	struct pp_inliner *inliner = &reader->inliner;
+	size_t start = lines->size, found = reader->filter.found.count;
+	if (dwarf_formudata(&list, &program) != 0 ||
+	    !filter_program(reader, program))
+		return false;
+	if (reader->filter.found.count == found) {
+		lines->size = start;
+		return true;
 	}
-	if (root->lines_size)
-		pp_patch_number(info, start + root->lines_position, program,
-				root->lines_size);
+	if (reader->query->inlines) {
+		if (!pp_find_inlined_calls(inliner, &root, found))
+			return false;
+		pp_append_rows(lines, start, inliner->rows.items,
+			       inliner->rows.count);
+	}
+	pp_excerpt_add_unit(&reader->excerpt, start,
+			    directory_of(reader, &root));
 	return true;
 }
 
-static int reject_unit(const struct reader *reader, struct op_error *err)
+static bool add_inlines(struct reader *reader, struct pp_frames *frames)
 {
-	return reader->info.failed || reader->lines.failed
-		       ? op_out_of_memory(err)
-		       : op_reject(err, "a compilation unit is damaged");
-}
-
-static int flush(struct reader *reader, struct op_error *err)
-{
-	struct op_buffer *info = &reader->info, *lines = &reader->lines;
-	struct pp_debug_sections excerpt = reader->sections;
-	excerpt.of[PP_DEBUG_INFO] =
-		op_extent_of_memory(info->bytes, info->size);
-	excerpt.of[PP_DEBUG_LINE] =
-		op_extent_of_memory(lines->bytes, lines->size);
-	excerpt.of[PP_DEBUG_ARANGES].size = 0;
-	size_t count = reader->filter.found.count;
-	reader->filter.found.count = info->size = lines->size = 0;
-	if (info->failed || lines->failed)
-		return op_out_of_memory(err);
-	return count ? pp_read_excerpt(reader->query, &excerpt, reader->arena,
-				       reader->filter.found.items, count, err)
-		     : 0;
-}
-
-/* For units that refer to each other, as after LTO or dwz: all stay put. */
-static int read_in_place(struct reader *reader, struct op_error *err)
-{
-	OP_EACH(unit, &reader->units) {
-		struct pp_unit_root root;
-		uint64_t program = reader->lines.size;
-		if (!read_root(reader, unit, &root) ||
-		    !add_program(reader, &root,
-				 unit->wanted ? &reader->filter : NULL) ||
-		    !add_entries(reader, unit, &root, program))
-			return reject_unit(reader, err);
+	const struct pp_inliner *inliner = &reader->inliner;
+	for (uint32_t at = inliner->innermost[frames->index];
+	     at < inliner->calls.count;) {
+		struct pp_inlined_call *call = &inliner->calls.items[at];
+		if (call->has_source && !call->frame.call.file)
+			call->frame.call = pp_excerpt_source(
+				&reader->excerpt, pp_call_address(inliner, at));
+		if (!OP_APPEND(&frames->inlines, call->frame))
+			return false;
+		at = call->outer;
 	}
-	return flush(reader, err);
+	return true;
 }
 
-/* libbfd copies the other sections for each excerpt; keep that in proportion.
- */
-static uint64_t excerpt_size(const struct pp_debug_sections *sections)
+static int answer(struct reader *reader, struct op_error *err)
 {
-	uint64_t shared = 0;
-	if (sections->of[PP_DEBUG_ALTLINK].size)
-		return UINT64_MAX; /* it reads dwz's common file each time */
-	for (size_t i = PP_DEBUG_ABBREV; i < PP_DEBUG_SECTIONS; i++)
-		shared += sections->of[i].size;
-	return OP_MAX(shared / 8, MIN_EXCERPT_SIZE);
-}
-
-static int read_units(struct reader *reader, struct op_error *err)
-{
-	uint64_t limit = excerpt_size(&reader->sections);
-	struct op_cursor abbreviations =
-		op_buffer_cursor(&reader->abbreviations);
-	OP_EACH(unit, &reader->units) {
-		struct pp_unit_root root;
-		if (!unit->wanted)
-			continue;
-		if (!read_root(reader, unit, &root))
-			return reject_unit(reader, err);
-		if (reader->query->inlines &&
-		    pp_unit_refers_out(&root, abbreviations))
-			return flush(reader, err) < 0
-				       ? -1
-				       : read_in_place(reader, err);
-		unit->wanted = false;
-		size_t program = reader->lines.size;
-		size_t found = reader->filter.found.count;
-		if (!add_program(reader, &root, &reader->filter))
-			return reject_unit(reader, err);
-		if (reader->filter.found.count == found)
-			reader->lines.size = program;
-		else if (!add_entries(reader, unit, &root, program))
-			return reject_unit(reader, err);
-		if (reader->info.size >= limit && flush(reader, err) < 0)
-			return -1;
+	const struct pp_dwarf_query *query = reader->query;
+	const struct pp_inliner *inliner = &reader->inliner;
+	if (!reader->filter.found.count)
+		return 0;
+	if (pp_excerpt_open(&reader->excerpt, query->elf,
+			    pp_call_address(inliner, inliner->calls.count),
+			    &reader->dwarf.sections, err) < 0)
+		return -1;
+	struct pp_frames frames = { 0 };
+	bool ok = true;
+	for (size_t i = 0; ok && i < reader->filter.found.count; i++) {
+		frames.index = reader->filter.found.items[i];
+		frames.source = pp_excerpt_source(
+			&reader->excerpt, query->addresses[frames.index]);
+		frames.inlines.count = 0;
+		ok = !query->inlines || add_inlines(reader, &frames);
+		if (ok && frames.source.file)
+			query->receive(query->context, &frames);
 	}
-	return flush(reader, err);
+	op_array_free(&frames.inlines);
+	return ok ? 0 : op_out_of_memory(err);
 }
 
 /* Shares are runs of units, of about the same number of wanted bytes. */
@@ -210,36 +162,29 @@ int pp_dwarf_read(const struct pp_dwarf_query *query, struct op_error *err)
 	OP_AUTO(reader_free)
 	struct reader reader = {
 		.query = query,
-		.info.big_endian = query->elf->big_endian,
-		.lines.big_endian = query->elf->big_endian,
+		.program.big_endian = query->elf->big_endian,
+		.excerpt.lines.big_endian = query->elf->big_endian,
 		.filter = { .addresses = query->addresses,
 			    .count = query->count,
 			    .lowest_code = lowest_code(query->elf),
 			    .has_row = calloc(query->count + 1, sizeof(bool)) },
 	};
-	struct pp_debug_sections *sections = &reader.sections;
-	if (!reader.filter.has_row)
+	if (!reader.filter.has_row ||
+	    !pp_inliner_start(&reader.inliner, &reader.filter))
 		return op_out_of_memory(err);
-	if (pp_debug_sections_load(sections, query->elf, err) < 0 ||
-	    pp_list_units(sections, query->addresses, query->count,
-			  &reader.units, err) < 0 ||
-	    pp_arena_open(&reader.arena, sections->of[PP_DEBUG_INFO].size,
-			  err) < 0)
+	if (pp_dwarf_open(&reader.dwarf, query->elf, err) < 0 ||
+	    (query->common &&
+	     pp_dwarf_open(&reader.common, query->common, err) < 0) ||
+	    pp_list_units(&reader.dwarf.sections, query->addresses,
+			  query->count, &reader.units, err) < 0)
 		return -1;
-	if (!load(&reader, PP_DEBUG_ABBREV, 0,
-		  sections->of[PP_DEBUG_ABBREV].size, &reader.abbreviations))
-		return op_fail(err, errno, "cannot load .debug_abbrev");
-	OP_AUTO_CLOSE int common =
-		query->common ? pp_unpack_dwarf(query->common, err) : -1;
-	if (query->common && common < 0)
-		return -1;
-	char link[32] = {
-		0
-	}; /* the zeros after the name pass for a build ID */
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", common);
-	if (query->common)
-		sections->of[PP_DEBUG_ALTLINK] =
-			op_extent_of_memory(link, sizeof(link));
+	dwarf_setalt(reader.dwarf.entries, reader.common.entries);
 	keep_share(&reader.units, query->share, query->share_count);
-	return read_units(&reader, err);
+	OP_EACH(unit, &reader.units)
+		if (unit->wanted && !read_unit(&reader, unit->offset))
+			return reader.inliner.out_of_memory
+				       ? op_out_of_memory(err)
+				       : op_reject(err, "a compilation unit "
+							"is damaged");
+	return answer(&reader, err);
 }

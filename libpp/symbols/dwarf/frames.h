@@ -1,10 +1,9 @@
 /*
- * Lines and inlined frames of one ELF file, from libbfd. For workers only.
+ * Lines and inlined frames of one ELF file. For workers only.
  *
- * Given a whole file, libbfd builds an object for every line and function of
- * each unit that it visits and keeps them all. So it is shown excerpts instead:
- * a few of the units that hold wanted addresses at a time, each with a line
- * program cut down to the rows of those addresses.
+ * libdw finds the inlined calls, and libbfd their files and all lines. Given a
+ * whole file, libbfd builds an object for every line and function of each unit
+ * that it visits and keeps them all. So it is shown an excerpt instead.
  */
 #ifndef PP_DWARF_FRAMES_H
 #define PP_DWARF_FRAMES_H

@@ -6,15 +6,9 @@
 
 #define EXTENDED_OPCODE 0
 
-struct row {
-	uint64_t address, file;
-	uint32_t line;
-};
-
-#define FIRST_ROW ((struct row){ .file = 1, .line = 1 })
+#define FIRST_ROW ((struct pp_line_row){ .file = 1, .line = 1 })
 
 struct header {
-	bool wide;
 	uint8_t instruction_size, line_range, opcode_base;
 	int8_t line_base;
 	const uint8_t *operand_counts; /* from opcode 1 */
@@ -24,24 +18,23 @@ struct header {
 struct sequence {
 	struct pp_row_filter *filter;
 	struct op_buffer *out;
-	uint8_t address_size;
 
 	bool started, discarded;
-	struct row previous;
+	struct pp_line_row previous;
 	size_t next; /* the first address that is not below the previous row */
 	bool written;
-	struct row last_written;
+	struct pp_line_row last_written;
 };
 
 static void put_address(struct sequence *sequence, uint64_t address)
 {
-	uint8_t start[] = { EXTENDED_OPCODE, 1 + sequence->address_size,
+	uint8_t start[] = { EXTENDED_OPCODE, 1 + PP_ROW_ADDRESS_SIZE,
 			    DW_LNE_set_address };
 	op_put_bytes(sequence->out, start, sizeof(start));
-	op_put_number(sequence->out, address, sequence->address_size);
+	op_put_number(sequence->out, address, PP_ROW_ADDRESS_SIZE);
 }
 
-static void put_row(struct sequence *sequence, struct row row)
+static void put_row(struct sequence *sequence, struct pp_line_row row)
 {
 	struct op_buffer *out = sequence->out;
 	uint32_t line = sequence->written ? sequence->last_written.line : 1;
@@ -64,7 +57,7 @@ static void keep_previous(struct sequence *sequence, uint64_t end)
 	     sequence->next++) {
 		if (filter->has_row[sequence->next] || sequence->discarded)
 			continue;
-		struct row row = sequence->previous;
+		struct pp_line_row row = sequence->previous;
 		row.address = filter->addresses[sequence->next];
 		put_row(sequence, row);
 		filter->has_row[sequence->next] = true;
@@ -73,7 +66,7 @@ static void keep_previous(struct sequence *sequence, uint64_t end)
 	}
 }
 
-static inline void add_row(struct sequence *sequence, struct row row)
+static inline void add_row(struct sequence *sequence, struct pp_line_row row)
 {
 	const struct pp_row_filter *filter = sequence->filter;
 	if (!sequence->started) {
@@ -100,7 +93,7 @@ static void end_sequence(struct sequence *sequence)
 }
 
 static void run_extended(struct op_cursor *in, struct sequence *sequence,
-			 struct row *row)
+			 struct pp_line_row *row)
 {
 	struct op_cursor operation = op_read_part(in, op_read_uleb(in));
 	uint8_t opcode = op_read_u8(&operation);
@@ -119,7 +112,7 @@ static void run_program(struct op_cursor *in, const struct header *header,
 {
 	const uint64_t step = header->instruction_size;
 	const uint8_t range = header->line_range;
-	struct row row = FIRST_ROW;
+	struct pp_line_row row = FIRST_ROW;
 	while (op_cursor_left(in)) {
 		uint8_t opcode = op_read_u8(in);
 		if (opcode >= header->opcode_base) {
@@ -163,12 +156,12 @@ static void run_program(struct op_cursor *in, const struct header *header,
 /* Leaves @in at the first opcode. The tables of files are left to libbfd. */
 static bool read_header(struct op_cursor *in, struct header *header)
 {
-	pp_read_unit_length(in, &header->wide);
+	bool wide;
+	pp_read_unit_length(in, &wide);
 	uint16_t version = op_read_u16(in);
 	if (version >= 5)
 		op_read_u16(in); /* sizes of addresses and segments */
-	struct op_cursor rest =
-		op_read_part(in, op_read_word(in, header->wide));
+	struct op_cursor rest = op_read_part(in, op_read_word(in, wide));
 	header->instruction_size = op_read_u8(&rest);
 	if (version >= 4)
 		op_read_u8(&rest); /* operations per instruction */
@@ -181,20 +174,26 @@ static bool read_header(struct op_cursor *in, struct header *header)
 	       header->opcode_base > DW_LNS_set_file;
 }
 
-bool pp_filter_rows(struct op_cursor program, uint8_t address_size,
-		    struct pp_row_filter *filter, struct op_buffer *out)
+bool pp_filter_rows(struct op_cursor program, struct pp_row_filter *filter,
+		    struct op_buffer *out)
 {
 	struct header header;
-	if (!read_header(&program, &header) ||
-	    (address_size != 4 && address_size != 8))
+	if (!read_header(&program, &header))
 		return false;
 	size_t start = out->size;
 	op_put_bytes(out, program.bytes, program.position);
-	struct sequence sequence = { .filter = filter,
-				     .out = out,
-				     .address_size = address_size };
-	if (filter)
-		run_program(&program, &header, &sequence);
-	pp_end_unit(out, start, header.wide);
+	struct sequence sequence = { .filter = filter, .out = out };
+	run_program(&program, &header, &sequence);
+	pp_end_unit(out, start);
 	return !program.failed;
+}
+
+void pp_append_rows(struct op_buffer *out, size_t start,
+		    const struct pp_line_row *rows, size_t count)
+{
+	struct sequence sequence = { .out = out };
+	for (size_t i = 0; i < count; i++)
+		put_row(&sequence, rows[i]);
+	end_sequence(&sequence);
+	pp_end_unit(out, start);
 }

@@ -9,6 +9,14 @@
 #include "libop/array.h"
 #include "libop/buffer.h"
 
+/** Of the addresses in the programs that are written, whatever the machine. */
+#define PP_ROW_ADDRESS_SIZE 8
+
+struct pp_line_row {
+	uint64_t address, file;
+	uint32_t line;
+};
+
 struct pp_row_filter {
 	const uint64_t *addresses; /* ascending */
 	size_t count;
@@ -22,11 +30,14 @@ struct pp_row_filter {
 
 /**
  * Append @program, from its length on, to @out with only the rows that @filter
- * wants; with none if that is NULL. False if it is damaged.
+ * wants. False if it is damaged.
  */
 OP_MUST_CHECK bool pp_filter_rows(struct op_cursor program,
-				  uint8_t address_size,
 				  struct pp_row_filter *filter,
 				  struct op_buffer *out);
+
+/** Add ascending @rows to the program at @start, which ends where @out does. */
+void pp_append_rows(struct op_buffer *out, size_t start,
+		    const struct pp_line_row *rows, size_t count);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include <libdeflate.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #define MAX_DEFLATE_RATIO 1032
 #define FAR_FROM_TEXT (UINT64_C(1) << 30)
@@ -21,19 +22,18 @@ const char *const pp_debug_section_names[PP_DEBUG_SECTIONS] = {
 	[PP_DEBUG_ADDR] = ".debug_addr",
 	[PP_DEBUG_RANGES] = ".debug_ranges",
 	[PP_DEBUG_RNGLISTS] = ".debug_rnglists",
-	[PP_DEBUG_ALTLINK] = ".gnu_debugaltlink",
 };
 
 struct loader {
 	const struct op_elf *elf;
-
+	struct op_buffer *out;
 	struct pp_stream stream;
 	bfd *file; /* opened when a section needs it */
 };
 
 /* The usual compression, in a third of the time that libbfd's zlib takes. */
 static bool inflate(const struct op_elf *elf,
-		    const struct op_elf_section *section, struct op_extent *out)
+		    const struct op_elf_section *section, struct op_buffer *out)
 {
 	OP_AUTO_BUFFER struct op_buffer packed = { 0 };
 	if (!op_elf_load(elf, section->offset, section->size, &packed))
@@ -46,15 +46,15 @@ static bool inflate(const struct op_elf *elf,
 	if (method != ELFCOMPRESS_ZLIB || size >= SIZE_MAX ||
 	    size / MAX_DEFLATE_RATIO > packed.size)
 		return false;
-	OP_AUTO_FREE uint8_t *bytes = malloc(size + 1);
+	uint8_t *bytes = op_buffer_extend(out, size);
 	struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
 	bool ok = bytes && state &&
 		  libdeflate_zlib_decompress(state, in.bytes + in.position,
 					     op_cursor_left(&in), bytes, size,
 					     NULL) == LIBDEFLATE_SUCCESS;
 	libdeflate_free_decompressor(state);
-	if (ok)
-		*out = op_extent_of_memory(OP_TAKE(bytes), size);
+	if (bytes && !ok)
+		out->size -= size;
 	return ok;
 }
 
@@ -72,66 +72,117 @@ static int open_with_bfd(struct loader *loader, struct op_error *err)
 	return 0;
 }
 
-static int load_with_bfd(struct loader *loader, const char *name,
-			 struct op_extent *out, struct op_error *err)
-{
-	if (!loader->file && open_with_bfd(loader, err) < 0)
-		return -1;
-	asection *section = bfd_get_section_by_name(loader->file, name);
-	bfd_byte *bytes = section ? bfd_simple_get_relocated_section_contents(
-					    loader->file, section, NULL, NULL)
-				  : NULL;
-	if (!bytes)
-		return op_reject(err, "%s is damaged", name);
-	*out = op_extent_of_memory(bytes, bfd_section_size(section));
-	return 0;
-}
-
-static int load_section(struct loader *loader, const char *name,
-			struct op_extent *out, struct op_error *err)
+static int unpack_section(struct loader *loader,
+			  const struct op_elf_section *section,
+			  struct op_error *err)
 {
 	const struct op_elf *elf = loader->elf;
-	const struct op_elf_section *section = op_elf_section(elf, name);
-	char old_name[32];
 	pp_job_progress();
-	snprintf(old_name, sizeof(old_name), ".z%s", name + 1);
-	if (op_elf_section(elf, old_name))
-		return load_with_bfd(loader, old_name, out, err);
-	if (!section || section->type == SHT_NOBITS || !section->size)
+	if (elf->type != ET_REL && (section->flags & SHF_COMPRESSED) &&
+	    inflate(elf, section, loader->out))
 		return 0;
-	if (section->offset > elf->extent.size ||
-	    section->size > elf->extent.size - section->offset)
-		return op_reject(err, "%s is cut short", name);
-	if (elf->type == ET_REL)
-		return load_with_bfd(loader, name, out, err);
-	if (section->flags & SHF_COMPRESSED)
-		return inflate(elf, section, out)
-			       ? 0
-			       : load_with_bfd(loader, name, out, err);
-	*out = elf->extent;
-	out->start += section->offset;
-	out->size = section->size;
+	if (!loader->file && open_with_bfd(loader, err) < 0)
+		return -1;
+	asection *own = bfd_get_section_by_name(loader->file, section->name);
+	uint8_t *room =
+		own ? op_buffer_extend(loader->out, bfd_section_size(own))
+		    : NULL;
+	if (!room || !bfd_simple_get_relocated_section_contents(
+			     loader->file, own, room, NULL))
+		return op_reject(err, "%s is damaged", section->name);
 	return 0;
 }
 
-int pp_debug_sections_load(struct pp_debug_sections *sections,
-			   const struct op_elf *elf, struct op_error *err)
+static const struct op_elf_section *find_section(const struct op_elf *elf,
+						 enum pp_debug_section which)
 {
-	struct loader loader = { elf, { &elf->extent, 1 }, NULL };
+	const char *name = pp_debug_section_names[which];
+	char old_name[32];
+	snprintf(old_name, sizeof(old_name), ".z%s", name + 1);
+	const struct op_elf_section *section = op_elf_section(elf, old_name);
+	if (!section)
+		section = op_elf_section(elf, name);
+	return section && section->type != SHT_NOBITS && section->size ? section
+								       : NULL;
+}
+
+static int unpack(struct pp_dwarf *dwarf, const struct op_elf *elf,
+		  struct op_error *err)
+{
+	struct op_buffer *out = &dwarf->unpacked;
+	struct op_extent *parts = dwarf->sections.of;
+	struct loader loader = { elf, out, { &elf->extent, 1 }, NULL };
 	int result = 0;
-	sections->big_endian = elf->big_endian;
-	for (size_t i = 0; i < PP_DEBUG_ALTLINK && result == 0; i++)
-		result = load_section(&loader, pp_debug_section_names[i],
-				      &sections->of[i], err);
+	pp_put_elf_headers(out, elf, 0, &dwarf->sections);
+	for (size_t i = 0; i < PP_DEBUG_SECTIONS && result == 0; i++) {
+		const struct op_elf_section *section = find_section(elf, i);
+		parts[i].start = out->size;
+		if (section)
+			result = unpack_section(&loader, section, err);
+		parts[i].size = out->size - parts[i].start;
+	}
 	if (loader.file)
 		bfd_close(loader.file);
+	size_t size = out->size;
+	out->size = 0;
+	pp_put_elf_headers(out, elf, 0, &dwarf->sections);
+	out->size = size;
+	if (out->failed)
+		return op_out_of_memory(err);
+	for (size_t i = 0; i < PP_DEBUG_SECTIONS; i++)
+		parts[i].memory = out->bytes;
+	dwarf->elf = elf_memory((char *)out->bytes, size);
 	return result;
 }
 
-void pp_debug_sections_free(struct pp_debug_sections *sections)
+static int map(struct pp_dwarf *dwarf, const struct op_extent *file,
+	       struct op_error *err)
 {
-	for (size_t i = 0; i < PP_DEBUG_ALTLINK; i++)
-		free((void *)sections->of[i].memory);
+	size_t size = OP_MIN(file->start + file->size, SIZE_MAX);
+	char *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_NORESERVE, file->fd, 0);
+	if (bytes == MAP_FAILED)
+		return op_fail(err, errno, "cannot map it");
+	dwarf->map = bytes;
+	dwarf->map_size = size;
+	dwarf->elf = elf_memory(bytes + file->start, file->size);
+	return 0;
+}
+
+int pp_dwarf_open(struct pp_dwarf *dwarf, const struct op_elf *elf,
+		  struct op_error *err)
+{
+	bool packed = elf->type == ET_REL;
+	dwarf->sections.big_endian = elf->big_endian;
+	for (size_t i = 0; i < PP_DEBUG_SECTIONS; i++) {
+		const struct op_elf_section *section = find_section(elf, i);
+		if (!section)
+			continue;
+		if (section->offset > elf->extent.size ||
+		    section->size > elf->extent.size - section->offset)
+			return op_reject(err, "%s is cut short", section->name);
+		packed |= (section->flags & SHF_COMPRESSED) ||
+			  section->name[1] == 'z';
+		dwarf->sections.of[i] = (struct op_extent){
+			.fd = elf->extent.fd,
+			.start = elf->extent.start + section->offset,
+			.size = section->size,
+		};
+	}
+	elf_version(EV_CURRENT);
+	if (packed ? unpack(dwarf, elf, err) : map(dwarf, &elf->extent, err))
+		return -1;
+	dwarf->entries = dwarf_begin_elf(dwarf->elf, DWARF_C_READ, NULL);
+	return dwarf->entries ? 0 : op_reject(err, "%s", dwarf_errmsg(-1));
+}
+
+void pp_dwarf_close(struct pp_dwarf *dwarf)
+{
+	dwarf_end(dwarf->entries);
+	elf_end(dwarf->elf);
+	op_buffer_free(&dwarf->unpacked);
+	if (dwarf->map)
+		munmap(dwarf->map, dwarf->map_size);
 }
 
 uint64_t pp_unit_size(const struct pp_debug_sections *sections,
@@ -150,19 +201,20 @@ uint64_t pp_unit_size(const struct pp_debug_sections *sections,
 							: in.position + length;
 }
 
-void pp_patch_number(struct op_buffer *out, size_t position, uint64_t value,
-		     size_t size)
+bool pp_unit_is_wide(const struct op_buffer *out, size_t start)
+{
+	struct op_cursor in = op_buffer_cursor(out);
+	op_cursor_seek(&in, start);
+	return op_read_u32(&in) == UINT32_MAX;
+}
+
+void pp_end_unit(struct op_buffer *out, size_t start)
 {
 	if (out->failed)
 		return;
-	size_t end = out->size;
-	out->size = position;
-	op_put_number(out, value, size);
+	bool wide = pp_unit_is_wide(out, start);
+	size_t end = out->size, size = wide ? 8 : 4;
+	out->size = start + (wide ? 4 : 0);
+	op_put_number(out, end - out->size - size, size);
 	out->size = end;
-}
-
-void pp_end_unit(struct op_buffer *out, size_t start, bool wide)
-{
-	size_t position = start + (wide ? 4 : 0), size = wide ? 8 : 4;
-	pp_patch_number(out, position, out->size - position - size, size);
 }

@@ -4,11 +4,12 @@
 
 #include "libop/elf.h"
 
+#include <elfutils/libdw.h>
+
 enum pp_debug_section {
 	PP_DEBUG_INFO,
 	PP_DEBUG_LINE,
 	PP_DEBUG_ARANGES,
-	/* Excerpts have all of each from here on. */
 	PP_DEBUG_ABBREV,
 	PP_DEBUG_STR,
 	PP_DEBUG_STR_OFFSETS,
@@ -16,30 +17,46 @@ enum pp_debug_section {
 	PP_DEBUG_ADDR,
 	PP_DEBUG_RANGES,
 	PP_DEBUG_RNGLISTS,
-	PP_DEBUG_ALTLINK, /* never loaded: libbfd would follow it unchecked */
 	PP_DEBUG_SECTIONS
 };
 
 extern const char *const pp_debug_section_names[PP_DEBUG_SECTIONS];
 
 struct pp_debug_sections {
-	/** Empty if absent. Those in memory are owned. */
-	struct op_extent of[PP_DEBUG_SECTIONS];
+	struct op_extent of[PP_DEBUG_SECTIONS]; /* empty if absent */
 	bool big_endian;
 };
 
-#define PP_AUTO_DEBUG_SECTIONS OP_AUTO(pp_debug_sections_free)
+/** One file's DWARF. The sections and libdw share what had to be unpacked. */
+struct pp_dwarf {
+	struct pp_debug_sections sections;
+	Dwarf *entries;
+
+	/* Private: libdw reads a file in memory, or else the mapped original.
+	 */
+	struct op_buffer unpacked;
+	void *map;
+	size_t map_size;
+	Elf *elf;
+};
 
 /**
- * Fill the zeroed @sections, and free them after a failure too. In a kernel
- * module, .text is at address 0 and all other code is far from it.
+ * Open the zeroed @dwarf, and close it after a failure too. In a kernel module,
+ * .text is at address 0 and all other code is far from it. For workers only:
+ * reading the entries of a file that has shrunk is fatal.
  */
-OP_MUST_CHECK int pp_debug_sections_load(struct pp_debug_sections *sections,
-					 const struct op_elf *elf,
+OP_MUST_CHECK int pp_dwarf_open(struct pp_dwarf *dwarf,
+				const struct op_elf *elf, struct op_error *err);
 
-					 struct op_error *err);
+void pp_dwarf_close(struct pp_dwarf *dwarf);
 
-void pp_debug_sections_free(struct pp_debug_sections *sections);
+/**
+ * Append the start of a file like @elf, with @code_size bytes of .text at
+ * address 0, that goes on with @sections in order. Its size is fixed.
+ */
+void pp_put_elf_headers(struct op_buffer *out, const struct op_elf *elf,
+			uint64_t code_size,
+			const struct pp_debug_sections *sections);
 
 /** Read the length that a unit starts with; *@wide tells 64-bit DWARF. */
 static inline uint64_t pp_read_unit_length(struct op_cursor *in, bool *wide)
@@ -53,11 +70,10 @@ static inline uint64_t pp_read_unit_length(struct op_cursor *in, bool *wide)
 uint64_t pp_unit_size(const struct pp_debug_sections *sections,
 		      enum pp_debug_section section, uint64_t offset);
 
-/** Overwrite the @size bytes at @position in @out with @value. */
-void pp_patch_number(struct op_buffer *out, size_t position, uint64_t value,
-		     size_t size);
+/** Whether the unit that was written at @start is in 64-bit DWARF. */
+bool pp_unit_is_wide(const struct op_buffer *out, size_t start);
 
 /** Set the length of the unit at @start, which ends where @out does. */
-void pp_end_unit(struct op_buffer *out, size_t start, bool wide);
+void pp_end_unit(struct op_buffer *out, size_t start);
 
 #endif

@@ -155,6 +155,21 @@ void pp_dataset_finish(struct pp_dataset *dataset)
 	}
 }
 
+int pp_compare_images(const struct pp_dataset *dataset, uint32_t a, uint32_t b)
+{
+	if (a == b)
+		return 0;
+	const struct op_image *left = &dataset->images.items[a].record;
+	const struct op_image *right = &dataset->images.items[b].record;
+	int order = strcmp(left->path, right->path);
+	if (!order)
+		order = memcmp(&left->identity, &right->identity,
+			       sizeof(left->identity));
+	if (!order)
+		order = OP_COMPARE(left->tgid, right->tgid);
+	return order ? order : OP_COMPARE(left->start, right->start);
+}
+
 uint32_t pp_dataset_owner(const struct pp_dataset *dataset,
 			  const struct pp_context *context, uint32_t image)
 {

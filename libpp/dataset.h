@@ -118,6 +118,9 @@ static inline bool pp_image_is_kernel(const struct pp_image *image)
 	       image->record.kind == OP_IMAGE_MODULE;
 }
 
+/** Orders images by what they are, whatever order they were loaded in. */
+int pp_compare_images(const struct pp_dataset *dataset, uint32_t a, uint32_t b);
+
 /**
  * The image that code in @image is filed under: the application if it was
  * recorded with that kind of separation, else @image itself.

@@ -81,6 +81,18 @@ static int compare_by(const struct pp_order *order, enum pp_sort_key key,
 	return by_file ? by_file : OP_COMPARE(a->source.line, b->source.line);
 }
 
+static int compare_builds(const struct pp_profile *profile, uint32_t a,
+			  uint32_t b)
+{
+	int order = pp_compare_images(&profile->dataset,
+				      pp_function_symbol(profile, a)->image,
+				      pp_function_symbol(profile, b)->image);
+	return order ? order
+		     : pp_compare_images(&profile->dataset,
+					 pp_function_at(profile, a)->owner,
+					 pp_function_at(profile, b)->owner);
+}
+
 int pp_order_compare(const struct pp_order *order, const struct pp_ranked *a,
 		     const struct pp_ranked *b)
 {
@@ -89,6 +101,8 @@ int pp_order_compare(const struct pp_order *order, const struct pp_ranked *a,
 		result = compare_by(order, order->keys[i], a, b);
 	for (enum pp_sort_key key = 0; key < PP_SORT_KEYS && !result; key++)
 		result = compare_by(order, key, a, b);
+	if (!result && a->profile == b->profile)
+		result = compare_builds(a->profile, a->function, b->function);
 	return result ? result : OP_COMPARE(a->function, b->function);
 }
 

@@ -136,12 +136,28 @@ static bool add_sample(struct builder *builder, const struct pp_sample *sample)
 	return node != OP_NONE;
 }
 
-static int compare_siblings(const void *left, const void *right, void *context)
+/* By nothing that depends on the order of rows, which an archive changes. */
+static int compare_frames(const struct pp_tree *tree, const struct pp_frame *a,
+			  const struct pp_frame *b)
+{
+	if (a->kind != b->kind)
+		return OP_COMPARE(a->kind, b->kind);
+	if (a->kind != PP_FRAME_NAMED && a->kind != PP_FRAME_APP)
+		return 0;
+	int by_name = strcmp(a->name ? a->name : "", b->name ? b->name : "");
+	return by_name ? by_name
+		       : pp_compare_images(tree->dataset, a->id, b->id);
+}
+
+static int compare_siblings(const void *left, const void *right, void *tree)
 {
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-	int by_weight = OP_COMPARE(pp_tree_node(context, b)->total.weight,
-				   pp_tree_node(context, a)->total.weight);
-	return by_weight ? by_weight : OP_COMPARE(a, b);
+	int order = OP_COMPARE(pp_tree_node(tree, b)->total.weight,
+			       pp_tree_node(tree, a)->total.weight);
+	if (!order)
+		order = compare_frames(tree, pp_tree_frame(tree, a),
+				       pp_tree_frame(tree, b));
+	return order ? order : OP_COMPARE(a, b);
 }
 
 static bool link_children(struct pp_tree *tree)
@@ -192,6 +208,7 @@ int pp_tree_build(struct pp_tree *tree, struct pp_profile *profile,
 		  enum pp_tree_style style, struct op_error *err)
 {
 	const struct pp_dataset *dataset = &profile->dataset;
+	tree->dataset = dataset;
 	tree->frames = OP_TABLE(struct pp_frame, struct pp_frame);
 	tree->nodes = OP_TABLE(struct pp_tree_node, struct node_key);
 	OP_AUTO(release)
@@ -283,8 +300,9 @@ static bool climb(const struct pp_tree *tree, struct pp_tree *inverted,
 
 int pp_tree_invert(struct pp_tree *tree, double threshold, struct op_error *err)
 {
-	struct pp_tree inverted = { tree->frames, OP_TABLE(struct pp_tree_node,
-							   struct node_key) };
+	struct pp_tree inverted = { tree->dataset, tree->frames,
+				    OP_TABLE(struct pp_tree_node,
+					     struct node_key) };
 	OP_AUTO_ARRAY climber_list climbers = { 0 };
 	bool room = start_climbers(tree, &inverted, &climbers);
 	while (room && climbers.count)

@@ -36,7 +36,8 @@ struct pp_tree_node {
 };
 
 struct pp_tree {
-	struct op_table frames; /* of struct pp_frame */
+	const struct pp_dataset *dataset; /* borrowed */
+	struct op_table frames;		  /* of struct pp_frame */
 	struct op_table
 		nodes; /* of struct pp_tree_node; roots come first, by class */
 };

@@ -144,9 +144,18 @@ static void set_threshold(struct gmon *gmon, double percent)
 	gmon->least_weight = (double)total * percent / 100;
 }
 
+/* gprof has no names for these, and would credit the function before them. */
+static bool is_stub(const struct pp_symbol *symbol)
+{
+	return symbol->name && op_ends_with(symbol->name, "@plt");
+}
+
 static struct bin bin_for(const struct pp_symbol *symbol, uint64_t address,
 			  uint64_t count)
 {
+	/* Below every function, they count towards the total alone. */
+	if (is_stub(symbol))
+		return (struct bin){ 0, count, { 0, BIN } };
 	struct bin bin = { .address = address - address % BIN, .count = count };
 	bin.function = (struct range){ bin.address, bin.address + BIN };
 	if (address - symbol->address >= symbol->size ||
@@ -250,7 +259,8 @@ static void put_arcs(const struct gmon *gmon, const struct pp_graph *graph)
 		const struct pp_symbol *callee =
 			pp_function_symbol(profile, arc->minor);
 		if (caller->image != gmon->image || !caller->name ||
-		    callee->image != gmon->image || !callee->name)
+		    callee->image != gmon->image || !callee->name ||
+		    is_stub(caller) || is_stub(callee))
 			continue;
 		uint64_t left = pp_counts_total(arc->counts).count;
 		for (uint64_t part; left && !gmon->out->failed; left -= part) {

@@ -326,22 +326,26 @@ static bool put_code_of(const struct document *document, uint32_t image,
 	return begun;
 }
 
+/* Image by image, in an order that an archive of the session shares. */
 static bool put_bytes_table(const struct document *document)
 {
+	size_t count = document->outline->symbols.count;
+	OP_AUTO_TABLE struct op_table images = OP_TABLE(uint32_t, uint32_t);
 	PP_AUTO_SUMS struct pp_sums by_image = { 0 };
-	for (size_t id = 0; id < document->outline->symbols.count; id++)
-		if (!pp_sums_add(&by_image, symbol_at(document, id)->image, id,
-				 0, (struct op_tally){ 0 }))
+	for (size_t id = 0; id < count; id++) {
+		uint32_t rank = op_table_intern(
+			&images, &symbol_at(document, id)->image);
+		if (rank == OP_NONE || !pp_sums_add(&by_image, rank, id, 0,
+						    (struct op_tally){ 0 }))
 			return false;
+	}
 	if (!pp_sums_finish(&by_image))
 		return false;
 	bool begun = false;
-	for (size_t done = 0; done < by_image.count;) {
-		uint32_t image = by_image.items[done].major;
-		struct pp_sum_range symbols = pp_sums_of(&by_image, image);
-		begun = put_code_of(document, image, symbols, begun);
-		done += symbols.count;
-	}
+	for (uint32_t rank = 0; rank < images.count; rank++)
+		begun = put_code_of(document,
+				    *(uint32_t *)op_table_at(&images, rank),
+				    pp_sums_of(&by_image, rank), begun);
 	if (begun)
 		pp_xml_close(document->xml, "bytestable");
 	return true;

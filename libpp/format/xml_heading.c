@@ -23,8 +23,7 @@ static void put_machine(struct pp_xml *xml, const struct op_machine *machine,
 	if (cpus)
 		pp_xml_number(xml, "separatedcpus", cpus);
 	char mhz[32];
-	snprintf(mhz, sizeof(mhz), "%.*f", machine->cpu_khz % 10 ? 3 : 2,
-		 (double)machine->cpu_khz / 1000);
+	snprintf(mhz, sizeof(mhz), "%.2f", (double)machine->cpu_khz / 1000);
 	pp_xml_text(xml, "mhz", mhz);
 }
 

@@ -1,6 +1,9 @@
 noinst_LIBRARIES += libpp/libpp.a
 PP_LIBS = libpp/libpp.a libop/libop.a $(BFD_LIBS)
 libpp_libpp_a_SOURCES = \
+	libpp/archive/archive.c libpp/archive/archive.h \
+	libpp/archive/contents.c libpp/archive/contents.h \
+	libpp/archive/directory.c libpp/archive/directory.h \
 	libpp/cgroup.c libpp/cgroup.h \
 	libpp/dataset.c libpp/dataset.h \
 	libpp/format/accounts.c \

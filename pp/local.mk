@@ -5,6 +5,9 @@ COMMAND_LIBS = pp/libcommand.a $(PP_LIBS) $(POPT_LIBS)
 bin_PROGRAMS += pp/opannotate
 pp_opannotate_LDADD = $(COMMAND_LIBS) $(OPCODES_LIBS)
 
+bin_PROGRAMS += pp/oparchive
+pp_oparchive_LDADD = $(COMMAND_LIBS) $(OPCODES_LIBS)
+
 bin_PROGRAMS += pp/opreport
 pp_opreport_LDADD = $(COMMAND_LIBS) $(XML_LIBS)
 dist_pkgdata_DATA = doc/opreport.xsd

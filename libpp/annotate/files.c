@@ -60,6 +60,15 @@ uint32_t pp_source_files_id(const struct pp_source_files *files,
 	return spelling ? spelling->id : OP_NONE;
 }
 
+const struct pp_source_file *
+pp_source_files_spelling(const struct pp_source_files *files, uint32_t index)
+{
+	if (index >= files->spellings.count)
+		return NULL;
+	const struct spelling *spelling = op_table_at(&files->spellings, index);
+	return &spelling->file;
+}
+
 /* A copy with no empty or "." components, and ".." only at the start. */
 static char *simplify(const char *path)
 {
@@ -185,7 +194,8 @@ static void find_file(struct finder *finder, struct spelling *spelling)
 {
 	const char *name = keep(finder, simplify(spelling->recorded));
 	spelling->file = (struct pp_source_file){ .name = name,
-						  .trouble = "was not found" };
+						  .trouble = "was not found",
+						  .image = spelling->image };
 	if (try_base_dirs(finder, spelling) ||
 	    try_recorded_path(finder, spelling) ||
 	    try_search_dirs(finder, spelling, name, EXACT))

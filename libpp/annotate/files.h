@@ -25,6 +25,7 @@ struct pp_source_file {
 	bool guessed;	     /* only the end of the name led to it */
 	bool newer;	     /* than a binary that was built from it */
 	mode_t mode;
+	uint32_t image; /* the first that names it */
 };
 
 /** A zeroed one is empty. Add names, locate them, and then read it. */
@@ -53,6 +54,10 @@ pp_source_files_locate(struct pp_source_files *files,
 /** The index in `items` for a @name that was added; else OP_NONE. */
 uint32_t pp_source_files_id(const struct pp_source_files *files,
 			    const char *name);
+
+/** What each name that was added led to, from 0; NULL after the last. */
+const struct pp_source_file *
+pp_source_files_spelling(const struct pp_source_files *files, uint32_t index);
 
 void pp_source_files_free(struct pp_source_files *files);
 

@@ -277,8 +277,11 @@ int pp_profile_build(struct pp_profile *profile, const struct pp_spec *spec,
 	    select_samples(profile, spec, err) < 0)
 		return -1;
 	warn_of_losses(&profile->dataset, log);
-	if (!profile->samples.count)
-		return explain_emptiness(profile, spec, err);
+	if (!profile->samples.count) {
+		explain_emptiness(profile, spec, err);
+		err->code = ENODATA;
+		return -1;
+	}
 	if (!find_classes(profile) || !name_images(profile))
 		return op_out_of_memory(err);
 	if (query->needs && pp_profile_resolve(profile, log, err) < 0)

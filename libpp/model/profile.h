@@ -118,7 +118,7 @@ struct pp_profile {
 
 /**
  * Load, select and resolve. @query must outlive @profile, which the caller
- * frees after a failure too. It is an error if no sample is selected.
+ * frees after a failure too. Fails with ENODATA if no sample is selected.
  */
 OP_MUST_CHECK int pp_profile_build(struct pp_profile *profile,
 				   const struct pp_spec *spec,

@@ -174,6 +174,8 @@ static bool find_debug_file(struct pp_locator *locator,
 		found->symbols_size = OP_MAX(found->symbols_size, symbols);
 		found->dwarf_size = dwarf;
 		found->dwarf_is_separate = dwarf != 0;
+		found->debug_is_linked =
+			strcmp(op_base_name(paths.items[i]), link.name) == 0;
 		ok = found->debug_path &&
 		     (!dwarf || find_common_file(locator, image, &debug.elf,
 						 found->debug_path, found));

@@ -30,6 +30,7 @@ struct pp_found {
 	/** Bytes of the best symbol table and of DWARF's entries, if any. */
 	uint64_t symbols_size, dwarf_size;
 	bool dwarf_is_separate;
+	bool debug_is_linked; /* debug_path has the name in the debug link */
 	bool common_is_missing;
 };
 

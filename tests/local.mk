@@ -35,6 +35,7 @@ include tests/control.mk
 include tests/pitfalls/local.mk
 if REPORTING
 include tests/annotate.mk
+include tests/exports.mk
 include tests/symbols.mk
 include tests/oprofile.mk
 endif

@@ -1,0 +1,2 @@
+SCENARIOS += tests/scenario/xml.sh tests/scenario/opgprof.sh \
+	tests/scenario/oparchive.sh

@@ -51,6 +51,14 @@ AS_IF([test "$enable_collector_only" != yes], [
 	AC_SUBST([XML_CFLAGS], [`$PKG_CONFIG --cflags libxml-2.0`])
 	AC_SUBST([XML_LIBS], [`$PKG_CONFIG --libs libxml-2.0`])
 	AC_SUBST([BFD_LIBS], ["-lbfd -liberty -ldw -lelf -ldeflate -llzma"])
+	AC_CHECK_HEADER([yajl/yajl_gen.h], [],
+		[OP_MISSING([yajl], [libyajl-dev])])
+	AC_CHECK_HEADER([zlib.h], [], [OP_MISSING([zlib], [zlib1g-dev])])
+	AC_CHECK_HEADER([protobuf-c/protobuf-c.h], [],
+		[OP_MISSING([protobuf-c], [libprotobuf-c-dev])])
+	AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
+	test -n "$PROTOC_C" || OP_MISSING([protoc-c], [protobuf-c-compiler])
+	AC_SUBST([EXPORT_LIBS], ["-lyajl -lprotobuf-c -lz"])
 	AC_SUBST([POPT_LIBS], [-lpopt])
 ])
 

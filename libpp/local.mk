@@ -34,6 +34,24 @@ libpp_libpp_a_SOURCES = \
 	libpp/select/selector.c \
 	libpp/select/spec.c libpp/select/spec.h
 
+libpp_libpp_a_SOURCES += \
+	libpp/format/callgrind.c \
+	libpp/format/json.c \
+	libpp/format/json_writer.c libpp/format/json_writer.h \
+	libpp/format/pprof.c \
+	libpp/format/utf8.c libpp/format/utf8.h \
+	libpp/progress.c libpp/progress.h
+
+PPROF_CODE = libpp/format/pprof.pb-c.c libpp/format/pprof.pb-c.h
+nodist_libpp_libpp_a_SOURCES = $(PPROF_CODE)
+BUILT_SOURCES += $(PPROF_CODE)
+CLEANFILES += $(PPROF_CODE)
+EXTRA_DIST += libpp/format/pprof.proto
+libpp/format/pprof.pb-c.c: libpp/format/pprof.pb-c.h
+libpp/format/pprof.pb-c.h: libpp/format/pprof.proto
+	$(AM_V_GEN)$(MKDIR_P) libpp/format && \
+	$(PROTOC_C) -I$(srcdir) --c_out=. $(srcdir)/libpp/format/pprof.proto
+
 include libpp/oprofile/local.mk
 include libpp/annotate/local.mk
 include libpp/symbols/local.mk

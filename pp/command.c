@@ -3,6 +3,8 @@
 #include "libop/buffer.h"
 #include "libop/cleanup.h"
 #include "libop/options.h"
+#include "libpp/progress.h"
+#include "pp/meter.h"
 
 #include <strings.h>
 
@@ -256,7 +258,10 @@ static int parse_and_run(struct invocation *invocation, const char **argv,
 	if (command->specs.differential && !program->differential)
 		return op_reject(err, "only opreport compares two profiles: "
 				      "leave out the braces");
-	return program->run(program->context, command, err);
+	pp_meter_start();
+	int result = program->run(program->context, command, err);
+	pp_meter_stop();
+	return result;
 }
 
 int pp_main(const struct pp_program *program, int argc, const char **argv)
@@ -315,9 +320,13 @@ int pp_command_profile(const struct pp_command *command,
 		       const struct pp_spec *spec, struct pp_profile *profile,
 		       struct op_error *err)
 {
+	pp_meter_hide(false);
 	if (pp_profile_build(profile, spec, &command->query, &op_stderr_log,
 			     err) < 0)
 		return -1;
+	pp_progress_begin("Writing", 0);
+	/* From here on, the report itself may appear on the terminal. */
+	pp_meter_hide(isatty(STDOUT_FILENO));
 	/* Someone at a terminal may not know which default directory applies.
 	 */
 	bool by_default = !command->query.session_dir &&
@@ -333,7 +342,10 @@ int pp_command_profile(const struct pp_command *command,
 
 FILE *pp_output_open(const char *path, struct op_error *err)
 {
-	FILE *out = path && strcmp(path, "-") != 0 ? fopen(path, "we") : stdout;
+	if (!path || strcmp(path, "-") == 0)
+		return stdout;
+	pp_meter_hide(false);
+	FILE *out = fopen(path, "we");
 	if (!out)
 		op_fail(err, errno, "cannot write %s", path);
 	return out;

@@ -1,5 +1,5 @@
 noinst_LIBRARIES += pp/libcommand.a
-pp_libcommand_a_SOURCES = pp/command.c pp/command.h
+pp_libcommand_a_SOURCES = pp/command.c pp/command.h pp/meter.c pp/meter.h
 COMMAND_LIBS = pp/libcommand.a $(PP_LIBS) $(POPT_LIBS)
 
 bin_PROGRAMS += pp/opannotate
@@ -9,8 +9,9 @@ bin_PROGRAMS += pp/oparchive
 pp_oparchive_LDADD = $(COMMAND_LIBS) $(OPCODES_LIBS)
 
 bin_PROGRAMS += pp/opreport
-pp_opreport_LDADD = $(COMMAND_LIBS) $(XML_LIBS)
-dist_pkgdata_DATA = doc/opreport.xsd
+pp_opreport_SOURCES = pp/opreport.c pp/live.c pp/live.h pp/views.c pp/views.h
+pp_opreport_LDADD = $(COMMAND_LIBS) $(XML_LIBS) $(EXPORT_LIBS)
+dist_pkgdata_DATA = doc/opreport.xsd doc/profile.schema.json
 
 bin_PROGRAMS += pp/opgprof
 pp_opgprof_LDADD = $(COMMAND_LIBS)

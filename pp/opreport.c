@@ -1,13 +1,12 @@
-/* opreport: picks a format for its options, and has the profile built for it.
- */
-#include "libpp/format/format.h"
+/* opreport: picks a view for its options, and has the profile built for it. */
 #include "libpp/select/load.h"
 #include "pp/command.h"
+#include "pp/live.h"
+#include "pp/views.h"
 
-#include <strings.h>
+#include <unistd.h>
 
-/* Without it a tree of a real program runs to many thousands of lines. */
-#define TREE_THRESHOLD 0.5
+#define MAX_VIEWS 32
 
 enum option {
 	SYMBOLS = 1,
@@ -21,15 +20,12 @@ enum option {
 	REVERSE,
 	GLOBAL_PERCENT,
 	INCLUSIVE,
-	TOP_DOWN,
-	BOTTOM_UP,
-	STATS,
-	FOLDED,
 	XML,
+	LIVE,
 	SORT,
 	OUTPUT,
 	FORMAT,
-	OPTIONS
+	FIRST_VIEW /* and one for each of pp_views */
 };
 
 static const struct poptOption options[] = {
@@ -40,11 +36,6 @@ static const struct poptOption options[] = {
 	PP_FLAG("inclusive", 0, INCLUSIVE,
 		"add each symbol's share with all that it calls, and sort by "
 		"it"),
-	PP_FLAG("top-down", 0, TOP_DOWN,
-		"show the stacks as a tree from their roots"),
-	PP_FLAG("bottom-up", 0, BOTTOM_UP,
-		"show the stacks as a tree from the sampled functions"),
-	PP_FLAG("stats", 0, STATS, "account for every sample of the session"),
 	PP_FLAG("debug-info", 'g', DEBUG_INFO, "add source files and lines"),
 	PP_FLAG("show-address", 'w', ADDRESSES, "add addresses"),
 	PP_FLAG("accumulated", 'a', ACCUMULATED, "add running totals"),
@@ -56,99 +47,82 @@ static const struct poptOption options[] = {
 	PP_FLAG("reverse-sort", 'r', REVERSE, "reverse the order"),
 	PP_FLAG("global-percent", '%', GLOBAL_PERCENT,
 		"give nested rows as shares of the whole"),
-	PP_VALUE("format", 0, FORMAT, "text (default), xml or folded",
+	PP_VALUE("format", 0, FORMAT,
+		 "text, xml, json, folded, pprof or callgrind; by default as "
+		 "-o's extension says, else text",
 		 "FORMAT"),
 	PP_FLAG("xml", 'X', XML, "the same as --format=xml"),
 	PP_VALUE("output-file", 'o', OUTPUT, "write to this file", "FILE"),
-	POPT_TABLEEND
+	PP_FLAG("live", 0, LIVE,
+		"keep showing the last seconds of a running recording"),
 };
 
 struct choices {
-	bool given[OPTIONS];
+	bool given[FIRST_VIEW];
+	const struct pp_view *view; /* NULL until one is chosen */
 	struct pp_style style;
 	const char *output;
 };
 
-/* The choices of --format, and the option that each amounts to. */
-static const struct {
-	const char *name;
-	enum option option;
-} formats[] = {
-	{ "text", FORMAT },
-	{ "xml", XML },
-	{ "folded", FOLDED },
-};
-
-static int take_format(bool *given, const char *name, struct op_error *err)
+static int take_view(struct choices *choices, const struct pp_view *view,
+		     struct op_error *err)
 {
-	bool known = false;
-	for (size_t i = 0; i < OP_COUNT_OF(formats); i++) {
-		given[formats[i].option] =
-			strcasecmp(name, formats[i].name) == 0;
-		known |= given[formats[i].option];
-	}
-	if (known)
+	if (!view)
+		return -1;
+	/* Every view that has an option of its own is text. */
+	const struct pp_view *other = choices->view;
+	if (other && view == pp_views && other->help)
 		return 0;
-	return op_reject(err, "--format takes text, xml or folded, not \"%s\"",
-			 name);
+	if (other && other != view && !(other == pp_views && view->help))
+		return op_reject(err,
+				 "%s does not go with %s: give one of them",
+				 other->name, view->name);
+	choices->view = view;
+	return 0;
 }
 
 static int take_option(void *context, int val, const char *value,
 		       struct op_error *err)
 {
 	struct choices *choices = context;
+	if (val >= FIRST_VIEW)
+		return take_view(choices, &pp_views[val - FIRST_VIEW], err);
 	choices->given[val] = true;
 	if (val == SORT)
 		return pp_order_parse(&choices->style.order, value, err);
 	if (val == OUTPUT)
 		choices->output = value;
-	return val == FORMAT ? take_format(choices->given, value, err) : 0;
-}
-
-static const char *name_of(enum option val)
-{
-	for (const struct poptOption *option = options; option->longName;
-	     option++)
-		if (option->val == (int)val)
-			return option->longName;
-	return "format=folded";
-}
-
-#define BIT(val) (1U << (val))
-#define TREES (BIT(TOP_DOWN) | BIT(BOTTOM_UP))
-#define TABLES                                                                \
-	(BIT(DETAILS) | BIT(CALL_GRAPH) | BIT(INCLUSIVE) | BIT(ACCUMULATED) | \
-	 BIT(DEBUG_INFO) | BIT(ADDRESSES))
-
-static int check_combination(const bool *given, bool differential,
-			     struct op_error *err)
-{
-	const unsigned excludes[OPTIONS] = {
-		[CALL_GRAPH] = given[XML] ? 0 : BIT(DETAILS),
-		[TOP_DOWN] = TABLES | BIT(BOTTOM_UP),
-		[BOTTOM_UP] = TABLES,
-		[FOLDED] = (TABLES & ~BIT(CALL_GRAPH)) | TREES,
-		[XML] = BIT(ACCUMULATED) | BIT(GLOBAL_PERCENT) |
-			BIT(INCLUSIVE) | TREES | BIT(FOLDED) | BIT(STATS),
-		[STATS] = TABLES | TREES | BIT(SYMBOLS) | BIT(FOLDED),
-	};
-	static const unsigned not_differential =
-		BIT(CALL_GRAPH) | BIT(DETAILS) | BIT(INCLUSIVE) | TREES |
-		BIT(FOLDED) | BIT(XML) | BIT(STATS);
-	for (enum option a = SYMBOLS; a < OPTIONS; a++) {
-		if (given[a] && differential && not_differential & BIT(a))
-			return op_reject(err,
-					 "--%s does not go with a differential "
-					 "specification",
-					 name_of(a));
-		for (enum option b = SYMBOLS; b < OPTIONS; b++)
-			if (given[a] && given[b] && excludes[a] & BIT(b))
-				return op_reject(err,
-						 "--%s does not go with --%s: "
-						 "give one of them",
-						 name_of(a), name_of(b));
-	}
+	if (val == FORMAT || val == XML)
+		return take_view(choices,
+				 pp_view_named(val == XML ? "xml" : value, err),
+				 err);
 	return 0;
+}
+
+static int check_choices(const struct choices *choices, bool differential,
+			 struct op_error *err)
+{
+	const bool *given = choices->given;
+	if (given[LIVE] &&
+	    (choices->view != pp_views || choices->output || differential))
+		return op_reject(
+			err,
+			"--live shows one profile, as text, on the screen");
+	if (choices->view->binary && !choices->output && isatty(STDOUT_FILENO))
+		return op_reject(err,
+				 "%s is a binary format: name a file with -o",
+				 choices->view->name);
+	return pp_view_check(choices->view,
+			     PP_WITH_DETAILS * given[DETAILS] |
+				     PP_WITH_CALL_GRAPH * given[CALL_GRAPH] |
+				     PP_WITH_INCLUSIVE * given[INCLUSIVE] |
+				     PP_WITH_ACCUMULATED * given[ACCUMULATED] |
+				     PP_WITH_DEBUG_INFO * given[DEBUG_INFO] |
+				     PP_WITH_ADDRESSES * given[ADDRESSES] |
+				     PP_WITH_GLOBAL_PERCENT *
+					     given[GLOBAL_PERCENT] |
+				     PP_WITH_BASELINE * differential,
+			     err);
 }
 
 static void settle_style(struct choices *choices,
@@ -164,14 +138,12 @@ static void settle_style(struct choices *choices,
 	style->global_percent = given[GLOBAL_PERCENT];
 	style->no_header = given[NO_HEADER];
 	style->inclusive = given[INCLUSIVE];
-	style->bottom_up = given[BOTTOM_UP];
+	style->bottom_up = choices->view->bottom_up;
 	style->order.reverse = given[REVERSE];
 	style->order.long_names = given[LONG_NAMES];
-	style->order.threshold = command->threshold;
-	if (command->threshold < 0)
-		style->order.threshold = given[TOP_DOWN] || given[BOTTOM_UP]
-						 ? TREE_THRESHOLD
-						 : 0;
+	style->order.threshold = command->threshold < 0
+					 ? choices->view->threshold
+					 : command->threshold;
 }
 
 static bool sorts_by(const struct pp_order *order, enum pp_sort_key key)
@@ -183,18 +155,13 @@ static bool sorts_by(const struct pp_order *order, enum pp_sort_key key)
 }
 
 /* Any option that concerns symbols asks for them, with or without -l. */
-static pp_format *choose_format(const struct choices *choices,
-				struct pp_command *command)
+static void settle_query(const struct choices *choices,
+			 struct pp_command *command)
 {
-	const bool *given = choices->given;
 	const struct pp_style *style = &choices->style;
 	struct pp_query *query = &command->query;
-	if (given[FOLDED] || given[TOP_DOWN] || given[BOTTOM_UP]) {
-		query->needs = PP_NEED_CALLS | PP_NEED_INLINES;
-		query->merge |=
-			given[FOLDED] ? PP_MERGE_TGID | PP_MERGE_CPU : 0;
-		return given[FOLDED] ? pp_write_folded : pp_write_tree;
-	}
+	query->needs = choices->view->needs;
+	query->merge |= choices->view->merge;
 	if (style->debug_info || sorts_by(&style->order, PP_SORT_DEBUG))
 		query->needs |= PP_NEED_SYMBOL_LINES;
 	if (style->details)
@@ -202,24 +169,20 @@ static pp_format *choose_format(const struct choices *choices,
 				(style->debug_info ? PP_NEED_LINES : 0);
 	if (style->call_graph || style->inclusive)
 		query->needs |= PP_NEED_CALLS;
-	if (given[SYMBOLS] || given[XML] || style->addresses ||
-	    style->accumulated || command->specs.differential ||
-	    query->include_symbols.count || query->exclude_symbols.count ||
+	if (choices->given[SYMBOLS] || choices->given[LIVE] ||
+	    style->addresses || style->accumulated ||
+	    command->specs.differential || query->include_symbols.count ||
+	    query->exclude_symbols.count ||
 	    sorts_by(&style->order, PP_SORT_SYMBOL) ||
 	    sorts_by(&style->order, PP_SORT_VMA))
 		query->needs |= PP_NEED_FUNCTIONS;
-	if (given[XML])
-		return pp_write_xml;
-	if (style->call_graph)
-		return pp_write_call_graph;
-	return query->needs ? pp_write_symbols : pp_write_summary;
 }
 
-static int check_stacks(const bool *given, const struct pp_profile *profile,
-			struct op_error *err)
+static int check_stacks(const struct choices *choices,
+			const struct pp_profile *profile, struct op_error *err)
 {
 	if (profile->stacks == OP_STACKS_WHOLE ||
-	    !(given[INCLUSIVE] || given[TOP_DOWN] || given[BOTTOM_UP]))
+	    !(choices->style.inclusive || choices->view->whole_stacks))
 		return 0;
 	op_reject(err, "this report needs whole stacks, and the session has %s",
 		  profile->stacks == OP_STACKS_PAIRS
@@ -244,24 +207,17 @@ static int write_stats(const struct choices *choices,
 	return pp_output_close(out, choices->output, 0, err);
 }
 
-static int run(void *context, struct pp_command *command, struct op_error *err)
+static int write_report(const struct choices *choices,
+			const struct pp_command *command, struct op_error *err)
 {
-	struct choices *choices = context;
 	const struct pp_specs *specs = &command->specs;
-	if (check_combination(choices->given, specs->differential, err) < 0)
-		return -1;
-	if (choices->given[STATS])
-		return write_stats(choices, command, err);
-	settle_style(choices, command);
-	pp_format *format = choose_format(choices, command);
-
 	PP_AUTO_PROFILE struct pp_profile profile = { 0 };
 	PP_AUTO_PROFILE struct pp_profile baseline = { 0 };
 	if ((specs->differential &&
 	     pp_command_profile(command, &specs->baseline, &baseline, err) <
 		     0) ||
 	    pp_command_profile(command, &specs->profile, &profile, err) < 0 ||
-	    check_stacks(choices->given, &profile, err) < 0)
+	    check_stacks(choices, &profile, err) < 0)
 		return -1;
 	struct pp_report report = {
 		.profile = &profile,
@@ -274,11 +230,38 @@ static int run(void *context, struct pp_command *command, struct op_error *err)
 	if (!report.out)
 		return -1;
 	return pp_output_close(report.out, choices->output,
-			       format(&report, err), err);
+			       choices->view->write(&report, err), err);
+}
+
+static int run(void *context, struct pp_command *command, struct op_error *err)
+{
+	struct choices *choices = context;
+	if (!choices->view)
+		choices->view = pp_view_for_file(choices->output);
+	if (check_choices(choices, command->specs.differential, err) < 0)
+		return -1;
+	if (!choices->view->write)
+		return write_stats(choices, command, err);
+	settle_style(choices, command);
+	settle_query(choices, command);
+	return choices->given[LIVE]
+		       ? pp_show_live(command, &choices->style, err)
+		       : write_report(choices, command, err);
 }
 
 int main(int argc, const char **argv)
 {
+	struct poptOption table[OP_COUNT_OF(options) + MAX_VIEWS + 1] = {
+		{ 0 }
+	};
+	size_t count = OP_COUNT_OF(options);
+	memcpy(table, options, sizeof(options));
+	for (int i = 0; i < MAX_VIEWS && pp_views[i].name; i++)
+		if (pp_views[i].help)
+			table[count++] = (struct poptOption)PP_FLAG(
+				pp_views[i].name, 0, FIRST_VIEW + i,
+				pp_views[i].help);
+
 	struct choices choices = { 0 };
 	const struct pp_program program = {
 		.name = "opreport",
@@ -286,7 +269,7 @@ int main(int argc, const char **argv)
 		.shared = PP_OPTIONS_SESSION | PP_OPTIONS_THRESHOLD |
 			  PP_OPTIONS_DEPENDENT | PP_OPTIONS_SYMBOLS,
 		.differential = true,
-		.options = options,
+		.options = table,
 		.option = take_option,
 		.run = run,
 		.context = &choices,

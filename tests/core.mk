@@ -4,7 +4,8 @@ tests_unit_test_basics_LDADD = $(UNIT_LIBS)
 if REPORTING
 UNIT_TESTS += tests/unit/test_model
 tests_unit_test_model_LDADD = $(PP_LIBS) $(UNIT_LIBS)
-SCENARIOS += tests/scenario/main_job.sh tests/scenario/opreport.sh
+SCENARIOS += tests/scenario/main_job.sh tests/scenario/opreport.sh \
+	tests/scenario/formats.sh
 check_PROGRAMS += tests/scenario/make_session
 tests_scenario_make_session_LDADD = libop/libop.a
 endif

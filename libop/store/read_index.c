@@ -191,6 +191,8 @@ static bool parse_commit(struct parser *parser)
 	if (parser->in->failed)
 		return true;
 	note_committed(parser, slice.sequence);
+	if (slice.wall_end < epoch->since)
+		return true;
 	op_accounts_add(&epoch->accounts, &accounts);
 	while (op_cursor_left(parser->in)) {
 		uint32_t image = op_read_id(parser->in);
@@ -289,9 +291,10 @@ int op_epoch_parse_index(struct op_epoch *epoch, struct op_cursor file,
 }
 
 int op_epoch_read(struct op_epoch *epoch, int dir, const char *path,
-		  const struct op_log *log, struct op_error *err)
+		  uint64_t since, const struct op_log *log,
+		  struct op_error *err)
 {
-	*epoch = (struct op_epoch){ .path = path, .log = log };
+	*epoch = (struct op_epoch){ .since = since, .path = path, .log = log };
 	/* Before the index, which is complete by the time that this exists. */
 	bool closed = faccessat(dir, OP_CLOSED_FILE, F_OK, 0) == 0;
 	if (op_file_read(dir, OP_INDEX_FILE, MAX_INDEX_SIZE, &epoch->index,

@@ -51,6 +51,7 @@ int op_epoch_parse_rows(struct op_epoch *epoch, struct op_cursor file,
 			continue;
 		struct op_slice slice = op_read_slice(&block.payload);
 		if (slice.sequence <= previous ||
+		    slice.wall_end < epoch->since ||
 		    slice.sequence > epoch->last_sequence)
 			continue;
 		previous = slice.sequence;

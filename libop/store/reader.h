@@ -46,6 +46,7 @@ struct op_epoch {
 	/* Private. */
 	struct op_event events[OP_MAX_EVENTS];
 	struct op_buffer index; /* holds the strings */
+	uint64_t since;
 	const char *path;
 	const struct op_log *log;
 };
@@ -58,11 +59,12 @@ typedef int op_row_visitor(void *context, const struct op_slice *slice,
 
 /**
  * Read the index of the epoch open as @dir. @path names it in messages; it and
- * @log must outlive @epoch, which the caller frees after a failure too.
+ * @log must outlive @epoch, which the caller frees after a failure too. Flushes
+ * that ended before @since, by CLOCK_REALTIME, are left out.
  */
 OP_MUST_CHECK int op_epoch_read(struct op_epoch *epoch, int dir,
-				const char *path, const struct op_log *log,
-				struct op_error *err);
+				const char *path, uint64_t since,
+				const struct op_log *log, struct op_error *err);
 
 /** Pass each committed row to @visit, image by image. */
 OP_MUST_CHECK int op_epoch_read_rows(struct op_epoch *epoch, int dir,

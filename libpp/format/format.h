@@ -43,12 +43,20 @@ pp_format pp_write_summary;
 pp_format pp_write_symbols;
 /** OProfile's blocks of callers and callees; CALLS. */
 pp_format pp_write_call_graph;
+/** Whichever of those three the style and the profile call for. */
+pp_format pp_write_text;
 /** An indented tree; CALLS and INLINES. */
 pp_format pp_write_tree;
 /** One line for each stack, for flame graphs; CALLS and INLINES. */
 pp_format pp_write_folded;
 /** OProfile's XML; FUNCTIONS. */
 pp_format pp_write_xml;
+/** All of the model, as in doc/exports.md; CALLS, INLINES and both LINES. */
+pp_format pp_write_json;
+/** Likewise, as a gzipped profile.proto. */
+pp_format pp_write_pprof;
+/** For KCachegrind, with a class for each event; CALLS and both LINES. */
+pp_format pp_write_callgrind;
 
 /** What became of every sample of @dataset. */
 void pp_write_accounts(FILE *out, const struct pp_dataset *dataset);

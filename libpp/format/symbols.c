@@ -86,3 +86,11 @@ int pp_write_symbols(const struct pp_report *report, struct op_error *err)
 	}
 	return 0;
 }
+
+int pp_write_text(const struct pp_report *report, struct op_error *err)
+{
+	if (report->style->call_graph)
+		return pp_write_call_graph(report, err);
+	return report->profile->query->needs ? pp_write_symbols(report, err)
+					     : pp_write_summary(report, err);
+}

@@ -38,6 +38,33 @@ size_t pp_put_name(FILE *out, const char *name)
 	}
 }
 
+const char *pp_format_number(char room[static PP_NUMBER_SIZE], uint64_t number)
+{
+	char *digit = room + PP_NUMBER_SIZE - 1;
+	*digit = '\0';
+	do
+		*--digit = (char)('0' + number % 10);
+	while (number /= 10);
+	return digit;
+}
+
+const char *pp_event_unit(const struct op_event *event)
+{
+	return event->flags & OP_EVENT_TIMER ? "nanoseconds" : "count";
+}
+
+const char *pp_event_title(char title[static PP_TITLE_SIZE],
+			   const struct pp_profile *profile, uint32_t event)
+{
+	const struct op_event *events = profile->dataset.events.items;
+	unsigned namesakes = 0;
+	for (uint32_t earlier = 0; earlier < event; earlier++)
+		namesakes += events[earlier].name == events[event].name;
+	snprintf(title, PP_TITLE_SIZE, namesakes ? "%.80s_%u" : "%.80s",
+		 events[event].name, namesakes + 1);
+	return title;
+}
+
 void pp_put_blanks(FILE *out, size_t count)
 {
 	while (count--)
@@ -170,13 +197,8 @@ void pp_cell(struct pp_line *line, const char *text, size_t width)
 
 void pp_number_cell(struct pp_line *line, uint64_t number, size_t width)
 {
-	char text[24];
-	char *digit = text + sizeof(text) - 1;
-	*digit = '\0';
-	do
-		*--digit = (char)('0' + number % 10);
-	while (number /= 10);
-	pp_cell(line, digit, width);
+	char room[PP_NUMBER_SIZE];
+	pp_cell(line, pp_format_number(room, number), width);
 }
 
 void pp_percent_cell(struct pp_line *line, double percent, size_t width)

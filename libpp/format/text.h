@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #define PP_PERCENT_SIZE 16
+#define PP_NUMBER_SIZE 24
 #define PP_TITLE_SIZE 160
 
 /** Seven characters, as " 5.5367", "100.000" or "      0". Returns @text. */
@@ -19,6 +20,17 @@ const char *pp_format_percent(char text[static PP_PERCENT_SIZE],
  * Returns its length.
  */
 size_t pp_put_name(FILE *out, const char *name);
+
+/** @number in decimal, somewhere in @room: several times faster than printf().
+ */
+const char *pp_format_number(char room[static PP_NUMBER_SIZE], uint64_t number);
+
+/** What the weights of @event are in: "nanoseconds" or "count". */
+const char *pp_event_unit(const struct op_event *event);
+
+/** The name of an event, with a number after it if another has it too. */
+const char *pp_event_title(char title[static PP_TITLE_SIZE],
+			   const struct pp_profile *profile, uint32_t event);
 
 void pp_put_blanks(FILE *out, size_t count);
 

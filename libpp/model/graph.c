@@ -70,22 +70,16 @@ static bool add_class(struct pp_graph *graph, const struct pp_tree *tree,
 static bool add_recorded_arcs(struct pp_graph *graph,
 			      struct pp_profile *profile)
 {
-	const struct pp_dataset *dataset = &profile->dataset;
 	OP_EACH(arc, &profile->arcs) {
 		struct call_key key = {
 			pp_profile_function(profile, arc->context, arc->caller),
 			pp_profile_function(profile, arc->context, arc->callee)
 		};
-		uint32_t event =
-			pp_context_at(dataset, arc->context)->who.event;
-		struct op_tally tally = {
-			arc->count,
-			arc->count *
-				OP_MAX(dataset->events.items[event].count, 1)
-		};
+
 		if (key.caller == OP_NONE || key.callee == OP_NONE ||
 		    !add_arc(graph, key,
-			     pp_profile_class(profile, arc->context), tally))
+			     pp_profile_class(profile, arc->context),
+			     pp_arc_tally(profile, arc)))
 			return false;
 	}
 	return true;

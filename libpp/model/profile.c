@@ -236,8 +236,7 @@ static bool add_up(struct pp_profile *profile)
 {
 	bool by_function = profile->query->needs;
 	OP_EACH(sample, &profile->samples)
-		if (!(by_function &&
-		      pp_function_at(profile, sample->function)->hidden) &&
+		if ((!by_function || pp_is_shown(profile, sample)) &&
 		    !pp_sums_add(&profile->totals, 0, 0, sample->class,
 				 sample->tally))
 			return false;

@@ -173,6 +173,57 @@ static inline const char *pp_symbol_name(const struct pp_symbol *symbol)
 	return symbol->name ? symbol->name : PP_NO_SYMBOLS;
 }
 
+/** One of the functions that are active at a place. */
+struct pp_activation {
+	const char *name; /* NULL for code with no name */
+	struct pp_source source;
+};
+
+/** @depth 0 is the innermost; `inline_count` is the symbol's own function. */
+static inline struct pp_activation
+pp_activation_at(const struct pp_profile *profile, const struct pp_place *place,
+		 uint32_t depth)
+{
+	const struct pp_names *names = &profile->names;
+	uint32_t index = place->first_inline + depth;
+	return (struct pp_activation){
+		depth < place->inline_count
+			? names->inlines.items[index].name
+			: names->symbols.items[place->symbol].name,
+		depth ? names->inlines.items[index - 1].call : place->source
+	};
+}
+
+/** Whether the stack of @sample, which ends in the node @root, lacks frames. */
+static inline bool pp_is_truncated(const struct pp_profile *profile,
+				   const struct pp_sample *sample,
+				   uint32_t root)
+{
+	/* Beside samples with stacks, one without must not pass for a root. */
+	return root == OP_NODE_TRUNCATED ||
+	       (profile->stacks == OP_STACKS_WHOLE &&
+		pp_context_at(&profile->dataset, sample->row.context)->stacks !=
+			OP_STACKS_WHOLE);
+}
+
+/** OProfile sampled by count alone, so an arc's weight follows from that. */
+static inline struct op_tally pp_arc_tally(const struct pp_profile *profile,
+					   const struct op_arc *arc)
+{
+	const struct pp_dataset *dataset = &profile->dataset;
+	uint64_t period =
+		dataset->events
+			.items[pp_context_at(dataset, arc->context)->who.event]
+			.count;
+	return (struct op_tally){ arc->count, arc->count * OP_MAX(period, 1) };
+}
+
+static inline bool pp_is_shown(const struct pp_profile *profile,
+			       const struct pp_sample *sample)
+{
+	return !pp_function_at(profile, sample->function)->hidden;
+}
+
 /**
  * The function at @location for @context, added with no samples if it is new;
  * OP_NONE when memory runs out.

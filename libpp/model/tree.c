@@ -103,10 +103,7 @@ static uint32_t start_of(struct builder *builder,
 	uint32_t app =
 		child(&tree->nodes, sample->class,
 		      frame_id(tree, PP_FRAME_APP, context->who.app, NULL));
-	/* Beside samples with stacks, one without must not pass for a root. */
-	bool stackless = builder->profile->stacks == OP_STACKS_WHOLE &&
-			 context->stacks != OP_STACKS_WHOLE;
-	return end == OP_NODE_TRUNCATED || stackless
+	return pp_is_truncated(builder->profile, sample, end)
 		       ? child(&tree->nodes, app,
 			       frame_id(tree, PP_FRAME_TRUNCATED, 0, NULL))
 		       : app;
@@ -227,9 +224,8 @@ int pp_tree_build(struct pp_tree *tree, struct pp_profile *profile,
 		room = add_root(&tree->nodes,
 				frame_id(tree, PP_FRAME_CLASS, class, NULL));
 	OP_EACH(sample, &profile->samples)
-		if (room &&
-		    (style == PP_TREE_OF_FUNCTIONS ||
-		     !pp_function_at(profile, sample->function)->hidden))
+		if (room && (style == PP_TREE_OF_FUNCTIONS ||
+			     pp_is_shown(profile, sample)))
 			room = add_sample(&builder, sample);
 	if (room)
 		add_up(tree);

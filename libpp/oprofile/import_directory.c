@@ -48,7 +48,10 @@ static int convert_session(struct importer *importer, const char *path,
 		return errno == ENOTDIR /* a log */
 			       ? 0
 			       : op_fail(err, errno, "cannot read %s", path);
-	struct pp_session session = { dir, path, NULL, true, &importer->log };
+	struct pp_session session = { .dir = dir,
+				      .path = path,
+				      .with_stacks = true,
+				      .log = &importer->log };
 	PP_AUTO_DATASET struct pp_dataset dataset;
 	pp_dataset_init(&dataset);
 	if (pp_load_oprofile(&dataset, &session, err) < 0)

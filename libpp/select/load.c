@@ -14,6 +14,7 @@ struct loading {
 	char *samples; /* DIR/samples */
 	op_list paths;
 	bool with_stacks;
+	uint64_t since;
 	op_list warnings; /* held back until the reading is known to be sound */
 	bool moved;	  /* a session was renamed while it was read */
 };
@@ -132,8 +133,10 @@ static int load_session(struct loading *loading, const char *path,
 	if (!kept || !OP_APPEND(&dataset->sessions, kept))
 		return op_out_of_memory(err);
 	struct op_log log = { hold_warning, loading };
-	struct pp_session session = { dir, path, loading->archive,
-				      loading->with_stacks, &log };
+	struct pp_session session = {
+		dir,  path,	     loading->archive, loading->with_stacks,
+		&log, loading->since
+	};
 	int result = op_session_is_oprofile(dir, ".")
 			     ? pp_load_oprofile(dataset, &session, err)
 			     : pp_load_native(dataset, &session, err);
@@ -160,7 +163,8 @@ int pp_load(struct pp_dataset *dataset, const struct pp_spec *spec,
 {
 	OP_AUTO(release)
 	struct loading loading = { .dataset = dataset,
-				   .with_stacks = with_stacks };
+				   .with_stacks = with_stacks,
+				   .since = spec->since };
 	if (find_samples(&loading, spec, session_dir, err) < 0 ||
 	    find_sessions(&loading, spec, err) < 0)
 		return -1;

@@ -11,6 +11,7 @@ struct pp_session {
 	const char *archive; /* absolute, or NULL */
 	bool with_stacks;    /* else leave out callers and arcs */
 	const struct op_log *log;
+	uint64_t since; /* as in the specification */
 };
 
 /**

@@ -1,9 +1,14 @@
 /* From the epochs of the store to the dataset, whose IDs are its own. */
 #include "libop/cleanup.h"
+#include "libop/clock.h"
 #include "libop/file.h"
 #include "libop/store/layout.h"
 #include "libop/store/reader.h"
+#include "libpp/progress.h"
 #include "libpp/select/load.h"
+
+/* In seconds, on FAT. */
+#define FILE_TIME_STEP 2
 
 /* An epoch's IDs as the dataset's. A lost record's is OP_NONE. */
 struct translation {
@@ -154,6 +159,14 @@ static void add_totals(struct pp_dataset *dataset, const struct op_epoch *epoch)
 	}
 }
 
+/* The index is written after its flush has ended; file times may be coarse. */
+static bool ended_before(int epoch, uint64_t time)
+{
+	struct stat index;
+	return time && fstatat(epoch, OP_INDEX_FILE, &index, 0) == 0 &&
+	       (uint64_t)index.st_mtime + FILE_TIME_STEP < time / OP_SECOND;
+}
+
 static int load_epoch(struct pp_dataset *dataset,
 		      const struct pp_session *session, const char *name,
 		      struct op_error *err)
@@ -164,8 +177,11 @@ static int load_epoch(struct pp_dataset *dataset,
 	OP_AUTO_CLOSE int dir = op_directory_open(session->dir, name);
 	if (dir < 0)
 		return op_fail(err, errno, "cannot read %s", path);
+	if (ended_before(dir, session->since))
+		return 0;
 	OP_AUTO_EPOCH struct op_epoch epoch;
-	if (op_epoch_read(&epoch, dir, path, session->log, err) < 0)
+	if (op_epoch_read(&epoch, dir, path, session->since, session->log,
+			  err) < 0)
 		return -1;
 	if (!epoch.header.event_count)
 		return 0;
@@ -198,8 +214,11 @@ int pp_load_native(struct pp_dataset *dataset, const struct pp_session *session,
 	OP_AUTO_LIST op_list epochs = { 0 };
 	if (op_list_epochs(session->dir, &epochs, err) < 0)
 		return op_wrap(err, "%s", session->path);
-	OP_EACH(name, &epochs)
+	pp_progress_begin("Reading samples", epochs.count);
+	OP_EACH(name, &epochs) {
 		if (load_epoch(dataset, session, *name, err) < 0)
 			return -1;
+		pp_progress_step();
+	}
 	return 0;
 }

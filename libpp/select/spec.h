@@ -26,6 +26,8 @@ enum pp_term {
 /** The values of each term; a term without any selects everything. */
 struct pp_spec {
 	op_list values[PP_TERMS];
+	uint64_t since; /* CLOCK_REALTIME: leave out flushes that ended earlier
+			 */
 };
 
 /** A zeroed one is empty. */

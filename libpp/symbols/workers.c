@@ -2,6 +2,7 @@
 
 #include "libop/array.h"
 #include "libop/cleanup.h"
+#include "libpp/progress.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -200,6 +201,7 @@ static int run_crew(struct crew *crew, struct op_error *err)
 	for (size_t slot = 0; slot < crew->size; slot++)
 		if (assign_job(crew, slot, err) < 0)
 			return -1;
+	pp_progress_begin("Reading binaries", unfinished);
 	while (unfinished) {
 		if (poll(crew->sockets, crew->size, -1) < 0) {
 			if (errno == EINTR)
@@ -211,6 +213,7 @@ static int run_crew(struct crew *crew, struct op_error *err)
 				continue;
 			collect_reply(crew, slot);
 			unfinished--;
+			pp_progress_step();
 			if (assign_job(crew, slot, err) < 0)
 				return -1;
 		}

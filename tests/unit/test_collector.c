@@ -60,7 +60,7 @@ static void end_and_read(struct fake_kernel *kernel)
 	assert_ok(op_list_epochs(session, &epochs, &err));
 	OP_EACH(name, &epochs) {
 		OP_AUTO_CLOSE int dir = op_directory_open(session, *name);
-		assert_ok(op_epoch_read(&stored.epoch, dir, *name,
+		assert_ok(op_epoch_read(&stored.epoch, dir, *name, 0,
 					&op_stderr_log, &err));
 		assert_ok(op_epoch_read_rows(&stored.epoch, dir, list_row,
 					     &stored, &err));

@@ -121,7 +121,7 @@ static void save_and_load(const struct pp_dataset *dataset,
 	pp_dataset_init(loaded);
 	assert_ok(pp_save(dataset, filter, "saved", &err));
 	OP_AUTO_CLOSE int dir = op_directory_open(AT_FDCWD, "saved");
-	struct pp_session session = { dir, "saved", NULL, true, &test_log };
+	struct pp_session session = { dir, "saved", NULL, true, &test_log, 0 };
 	assert_ok(pp_load_native(loaded, &session, &err));
 	ck_assert_str_eq(test_warnings, "");
 	ck_assert_uint_eq(digest_of(loaded, NULL), digest_of(dataset, filter));

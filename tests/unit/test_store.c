@@ -149,7 +149,8 @@ static struct digest read_back(void)
 	struct reading reading = { 0 };
 	OP_AUTO_CLOSE int dir = op_directory_open(AT_FDCWD, EPOCH);
 	test_warnings[0] = '\0';
-	assert_ok(op_epoch_read(&reading.epoch, dir, EPOCH, &test_log, &err));
+	assert_ok(
+		op_epoch_read(&reading.epoch, dir, EPOCH, 0, &test_log, &err));
 	assert_ok(op_epoch_read_rows(&reading.epoch, dir, digest_row, &reading,
 				     &err));
 	ck_assert_uint_eq(reading.epoch.accounts.of[OP_ACCOUNT_LOST],

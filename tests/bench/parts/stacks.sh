@@ -3,8 +3,10 @@
 # shellcheck source=../lib.sh
 . "$OP_SOURCE/tests/bench/lib.sh"
 
+EXPORTS=(json pprof callgrind)
+
 one_run() {
-	local wall cpu
+	local wall cpu format
 	measure inner "$MIXED" 4
 	read -r wall cpu _ <inner
 	note bare.work_wall "$wall"
@@ -17,6 +19,9 @@ one_run() {
 	report perf_script "${PERF[@]}" script --no-inline
 	repeat report ours_c opreport -c
 	repeat report ours_folded opreport --format=folded
+	for format in "${EXPORTS[@]}"; do
+		report "$format" opreport --format="$format" -o "export.$format"
+	done
 	report_memory ours_c opreport -c
 	report_memory ours_folded opreport --format=folded
 }
@@ -30,6 +35,9 @@ bound "whole stacks, %" "$(median whole)" '>= 95'
 ratio "data, MB" ours.data perf.data 200
 ratio "opreport -c, s (perf script --no-inline)" ours_c.time perf_script.time 15
 ratio "--format=folded with inlined frames, s" ours_folded.time perf_script.time 10
+for format in "${EXPORTS[@]}"; do
+	ratio "--format=$format, s" "$format.time" perf_script.time 5
+done
 bound "opreport -c, MB" "$(worst ours_c.memory)" '< 300'
 bound "--format=folded, MB" "$(worst ours_folded.memory)" '< 300'
 bound "workload alone: wall time, s" "$(median bare.work_wall)"

@@ -1,0 +1,127 @@
+#include "pp/views.h"
+
+#include "libop/cleanup.h"
+
+#include <fnmatch.h>
+#include <strings.h>
+
+#define STACKS (PP_NEED_CALLS | PP_NEED_INLINES)
+#define LINES (PP_NEED_SYMBOL_LINES | PP_NEED_LINES)
+#define ONE_COLUMN_EACH_EVENT (PP_MERGE_TGID | PP_MERGE_CPU)
+/* Options that ask for what an export has anyway. */
+#define IMPLIED                                                      \
+	(PP_WITH_DETAILS | PP_WITH_CALL_GRAPH | PP_WITH_DEBUG_INFO | \
+	 PP_WITH_ADDRESSES)
+/* Without it a tree of a real program runs to many thousands of lines. */
+#define TREE_THRESHOLD 0.5
+
+const struct pp_view pp_views[] = {
+	{ .name = "text", .write = pp_write_text, .takes = ~0U },
+	{ .name = "xml",
+	  .files = { "*.xml" },
+	  .write = pp_write_xml,
+	  .needs = PP_NEED_FUNCTIONS,
+	  .takes = IMPLIED },
+	{ .name = "json",
+	  .files = { "*.json" },
+	  .write = pp_write_json,
+	  .needs = STACKS | LINES,
+	  .takes = IMPLIED },
+	{ .name = "folded",
+	  .files = { "*.folded" },
+	  .write = pp_write_folded,
+	  .needs = STACKS,
+	  .merge = ONE_COLUMN_EACH_EVENT,
+	  .takes = PP_WITH_CALL_GRAPH },
+	{ .name = "pprof",
+	  .files = { "*.pprof", "*.pb.gz" },
+	  .write = pp_write_pprof,
+	  .needs = STACKS | LINES,
+	  .takes = IMPLIED,
+	  .binary = true },
+	{ .name = "callgrind",
+	  .files = { "*.callgrind", "callgrind.out", "callgrind.out.*" },
+	  .write = pp_write_callgrind,
+	  .needs = PP_NEED_CALLS | LINES,
+	  .merge = ONE_COLUMN_EACH_EVENT | PP_MERGE_LIB,
+	  .takes = IMPLIED },
+	{ .name = "top-down",
+	  .help = "show the stacks as a tree from their roots",
+	  .write = pp_write_tree,
+	  .needs = STACKS,
+	  .threshold = TREE_THRESHOLD,
+	  .whole_stacks = true },
+	{ .name = "bottom-up",
+	  .help = "show the stacks as a tree from the sampled functions",
+	  .write = pp_write_tree,
+	  .needs = STACKS,
+	  .threshold = TREE_THRESHOLD,
+	  .whole_stacks = true,
+	  .bottom_up = true },
+	{ .name = "stats", .help = "account for every sample of the session" },
+	{ 0 }
+};
+
+const struct pp_view *pp_view_named(const char *name, struct op_error *err)
+{
+	OP_AUTO_LIST op_list names = { 0 };
+	for (const struct pp_view *view = pp_views; view->name; view++) {
+		if (view->help)
+			continue;
+		if (strcasecmp(view->name, name) == 0)
+			return view;
+		if (!op_list_add(&names, view->name))
+			break;
+	}
+	OP_AUTO_FREE char *list = op_list_join(&names);
+	op_reject(err, "unknown format \"%s\"; --format takes one of %s", name,
+		  list ? list : "text");
+	return NULL;
+}
+
+const struct pp_view *pp_view_for_file(const char *path)
+{
+	for (const struct pp_view *view = pp_views; path && view->name; view++)
+		for (size_t i = 0;
+		     i < OP_COUNT_OF(view->files) && view->files[i]; i++)
+			if (fnmatch(view->files[i], op_base_name(path),
+				    FNM_CASEFOLD) == 0)
+				return view;
+	return pp_views;
+}
+
+static const char *name_of(unsigned extras)
+{
+	static const char *const names[] = {
+		"--details",	    "--callgraph",
+		"--inclusive",	    "--accumulated",
+		"--debug-info",	    "--show-address",
+		"--global-percent", "a differential specification"
+	};
+	return names[__builtin_ctz(extras)];
+}
+
+static int refuse(const char *what, unsigned extras, struct op_error *err)
+{
+	return op_reject(err, "%s does not go with %s: give one of them", what,
+			 name_of(extras));
+}
+
+int pp_view_check(const struct pp_view *view, unsigned extras,
+		  struct op_error *err)
+{
+	char option[32];
+	snprintf(option, sizeof(option), "--%s%s",
+		 view->help ? "" : "format=", view->name);
+	if (extras & ~view->takes)
+		return refuse(option, extras & ~view->takes, err);
+	if (view != pp_views)
+		return 0;
+	/* The text layouts have room for one of these at a time. */
+	unsigned layouts = extras & (PP_WITH_DETAILS | PP_WITH_CALL_GRAPH |
+				     PP_WITH_BASELINE);
+	if (extras & PP_WITH_BASELINE)
+		layouts |= extras & PP_WITH_INCLUSIVE;
+	unsigned further = layouts & (layouts - 1);
+	return further ? refuse(name_of(layouts), further, err) : 0;
+}

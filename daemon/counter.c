@@ -27,7 +27,8 @@ struct kernel_place {
 struct visit {
 	struct opd_counter *counter;
 	const struct opd_sample *sample;
-	struct opd_process *process; /* or NULL */
+	struct opd_process *process;   /* or NULL */
+	const struct opd_trail *trail; /* or NULL */
 };
 
 void opd_counter_init(struct opd_counter *counter,
@@ -115,6 +116,9 @@ static inline struct place user_place(const struct visit *visit,
 static struct place app_place(const struct visit *visit)
 {
 	struct opd_counter *counter = visit->counter;
+	const struct opd_spot *known = visit->trail ? &visit->trail->app : NULL;
+	if (known && known->image)
+		return place_in(counter, known->image, known->stored, 0);
 	struct opd_binary *app = visit->process ? visit->process->app : NULL;
 	if (app)
 		return place_in_binary(
@@ -184,6 +188,26 @@ static struct place kernel_place(const struct visit *visit, uint64_t address,
 	return entry.place;
 }
 
+static inline struct place trail_place(const struct visit *visit, size_t index)
+{
+	const struct opd_spot *spot = &visit->trail->frames[index];
+	if (spot->in_kernel)
+		return kernel_place(visit, spot->offset, index != 0);
+	return spot->image ? place_in(visit->counter, spot->image, spot->stored,
+				      spot->offset - (index && spot->offset))
+			   : nowhere(visit->counter);
+}
+
+static inline struct place sampled_place(const struct visit *visit)
+{
+	uint64_t address = visit->sample->address;
+	if (visit->trail)
+		return trail_place(visit, 0);
+	return visit->sample->in_kernel
+		       ? kernel_place(visit, address, false)
+		       : user_place(visit, mapping_at(visit, address), address);
+}
+
 static bool locate_for_unwinder(void *context, uint64_t address,
 				struct opd_code *code)
 {
@@ -233,6 +257,29 @@ static enum op_account add_user_frames(struct visit *visit,
 	return ending;
 }
 
+/* A trail that fills the depth was most likely cut there by the kernel. */
+static enum op_account add_trail_frames(const struct visit *visit,
+					struct opd_frames *frames)
+{
+	frames->count = OP_MIN(visit->trail->count, frames->limit);
+	for (size_t i = 1; i < frames->count; i++)
+		frames->items[i] = trail_place(visit, i).location;
+	return frames->count == frames->limit ? OP_ACCOUNT_STACK_TOO_DEEP
+					      : OP_ACCOUNT_STACK_WHOLE;
+}
+
+static enum op_account add_frames(struct visit *visit,
+				  struct opd_frames *frames)
+{
+	if (visit->trail)
+		return add_trail_frames(visit, frames);
+	enum op_account ending = visit->sample->in_kernel
+					 ? add_kernel_frames(visit, frames)
+					 : OP_ACCOUNT_STACK_WHOLE;
+	return ending == OP_ACCOUNT_STACK_WHOLE ? add_user_frames(visit, frames)
+						: ending;
+}
+
 /* The node of the sample's caller, or OP_NONE; @ending says how it ends. */
 static uint32_t store_callers(struct visit *visit, enum op_account *ending)
 {
@@ -245,11 +292,7 @@ static uint32_t store_callers(struct visit *visit, enum op_account *ending)
 		.limit = OP_MIN(counter->settings->depth + 1,
 				OP_MAX_STACK_DEPTH),
 	};
-	*ending = visit->sample->in_kernel ? add_kernel_frames(visit, &frames)
-					   : OP_ACCOUNT_STACK_WHOLE;
-	if (*ending == OP_ACCOUNT_STACK_WHOLE)
-		*ending = add_user_frames(visit, &frames);
-
+	*ending = add_frames(visit, &frames);
 	return op_writer_stack(counter->recording->writer, frames.items + 1,
 			       frames.count ? frames.count - 1 : 0,
 			       *ending == OP_ACCOUNT_STACK_WHOLE
@@ -278,11 +321,7 @@ static enum op_account store_sample(struct visit *visit)
 {
 	struct opd_counter *counter = visit->counter;
 	const struct opd_sample *sample = visit->sample;
-	struct place place =
-		sample->in_kernel
-			? kernel_place(visit, sample->address, false)
-			: user_place(visit, mapping_at(visit, sample->address),
-				     sample->address);
+	struct place place = sampled_place(visit);
 	struct place app = app_place(visit);
 	if (place.location.image == OP_NONE || app.location.image == OP_NONE)
 		return OP_ACCOUNT_NO_MEMORY;
@@ -310,13 +349,26 @@ static enum op_account store_sample(struct visit *visit)
 	return place.mapped ? OP_ACCOUNT_ATTRIBUTED : OP_ACCOUNT_NO_MAPPING;
 }
 
+static inline void count(struct visit *visit)
+{
+	struct opd_recording *recording = visit->counter->recording;
+	enum op_account account =
+		recording->full ? OP_ACCOUNT_DISK_FULL : store_sample(visit);
+	recording->accounts.of[account]++;
+}
+
 void opd_count(struct opd_counter *counter, const struct opd_sample *sample)
 {
-	struct visit visit = { counter, sample,
-			       opd_processes_get(&counter->processes,
-						 sample->pid) };
-	enum op_account account = counter->recording->full
-					  ? OP_ACCOUNT_DISK_FULL
-					  : store_sample(&visit);
-	counter->recording->accounts.of[account]++;
+	count(&(struct visit){ .counter = counter,
+			       .sample = sample,
+			       .process = opd_processes_get(&counter->processes,
+							    sample->pid) });
+}
+
+void opd_count_trail(struct opd_counter *counter,
+		     const struct opd_sample *sample,
+		     const struct opd_trail *trail)
+{
+	count(&(struct visit){
+		.counter = counter, .sample = sample, .trail = trail });
 }

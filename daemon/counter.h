@@ -24,6 +24,23 @@ struct opd_sample {
 	struct opd_user_state user;
 };
 
+/** An instruction whose image the source knows by itself. */
+struct opd_spot {
+	/** NULL in the kernel, and in user code of which nothing is known. */
+	const struct op_image *image;
+	struct opd_image_id *stored;
+	uint64_t offset; /* in the kernel, the address */
+	bool in_kernel;
+};
+
+/** Where a sample fell, in place of its address, registers and stack. */
+struct opd_trail {
+	struct opd_spot app;
+	/** The sampled instruction, then the return addresses, outwards. */
+	const struct opd_spot *frames;
+	size_t count;
+};
+
 struct opd_counter {
 	const struct op_settings *settings;
 	struct opd_recording *recording;
@@ -46,5 +63,10 @@ void opd_counter_release(struct opd_counter *counter);
 
 /** Count @sample: in a row, or else in the account that says why not. */
 void opd_count(struct opd_counter *counter, const struct opd_sample *sample);
+
+/** Likewise for a sample that is at @trail. No process is looked at. */
+void opd_count_trail(struct opd_counter *counter,
+		     const struct opd_sample *sample,
+		     const struct opd_trail *trail);
 
 #endif

@@ -17,6 +17,7 @@ libop_libop_a_SOURCES = \
 	libop/extent.c libop/extent.h \
 	libop/file.c libop/file.h \
 	libop/identity.c libop/identity.h \
+	libop/losses.c libop/losses.h \
 	libop/options.c libop/options.h \
 	libop/path.c libop/path.h \
 	libop/pool.c libop/pool.h \

@@ -113,6 +113,7 @@ void op_put_image(struct op_buffer *out, const struct op_image *image)
 	op_put_uleb(&record, image->end);
 	op_put_uleb(&record, image->tgid);
 	op_put_uleb(&record, image->mtime);
+	op_put_uleb(&record, image->is_spu);
 	put_sized(out, &record);
 }
 
@@ -130,6 +131,7 @@ struct op_image op_read_image(struct op_cursor *in)
 	image.end = op_read_uleb(&record);
 	image.tgid = op_read_id(&record);
 	image.mtime = op_read_uleb(&record);
+	image.is_spu = op_read_uleb(&record);
 	end_sized(in, &record);
 	return image;
 }

@@ -81,6 +81,7 @@ struct op_image {
 	uint64_t start, end; /* run-time range: kernel, module, anonymous */
 	uint32_t tgid;	     /* the process of an anonymous image */
 	uint64_t mtime;	     /* seconds; identifies OProfile's images alone */
+	bool is_spu;	     /* it ran on one of a Cell's SPUs */
 };
 
 /** A name saved while recording, for code that has no file to ask later. */
@@ -175,6 +176,9 @@ enum op_account {
 	OP_ACCOUNT_STACK_TOO_LARGE, /* ran past the end of the stack copy */
 	OP_ACCOUNT_STACK_NO_RULE,   /* no unwind data and no frame pointer */
 	OP_ACCOUNT_STACK_BAD_RULE,  /* damaged unwind data or stack */
+
+	/* Words from /dev/oprofile that are part of no whole record. */
+	OP_ACCOUNT_UNDECODED,
 	OP_ACCOUNT_COUNT
 };
 

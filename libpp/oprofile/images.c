@@ -117,6 +117,7 @@ static uint32_t add_described(struct catalogue *catalogue,
 	remember(catalogue, key_of(catalogue, part, NULL), id);
 	if (!header[PP_FIELD_IS_SPU] || record.kind != OP_IMAGE_FILE)
 		return id;
+	record.is_spu = true;
 	record.embedded_offset = header[PP_FIELD_EMBEDDED_OFFSET];
 	return add(catalogue, &record);
 }

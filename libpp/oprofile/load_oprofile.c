@@ -1,9 +1,9 @@
 /* From the sample files of one of OProfile's sessions to the dataset. */
 #include "libop/cleanup.h"
 #include "libop/event.h"
+#include "libop/losses.h"
 #include "libpp/oprofile/images.h"
 #include "libpp/oprofile/jit.h"
-#include "libpp/oprofile/stats.h"
 
 #include <inttypes.h>
 
@@ -265,7 +265,7 @@ int pp_load_oprofile(struct pp_dataset *dataset,
 	};
 	if (pp_scan_session(&loader.scan, session, err) < 0)
 		return -1;
-	pp_add_oprofile_losses(session->dir, &dataset->accounts);
+	op_add_oprofile_losses(session->dir, &dataset->accounts);
 	size_t count = loader.scan.files.count;
 	if (!count)
 		return 0;

@@ -8,5 +8,4 @@ libpp_libpp_a_SOURCES += \
 	libpp/oprofile/load_oprofile.c \
 	libpp/oprofile/name.c libpp/oprofile/name.h \
 	libpp/oprofile/sample_file.c libpp/oprofile/sample_file.h \
-	libpp/oprofile/scan.c libpp/oprofile/scan.h \
-	libpp/oprofile/stats.c libpp/oprofile/stats.h
+	libpp/oprofile/scan.c libpp/oprofile/scan.h

@@ -1,4 +1,4 @@
-#include "libpp/oprofile/stats.h"
+#include "libop/losses.h"
 
 #include "libop/cleanup.h"
 #include "libop/file.h"
@@ -39,9 +39,9 @@ static uint64_t losses_in(int parent, const char *directory, op_list *names)
 	return lost;
 }
 
-void pp_add_oprofile_losses(int session, struct op_accounts *accounts)
+void op_add_oprofile_losses(int parent, struct op_accounts *accounts)
 {
-	OP_AUTO_CLOSE int stats = op_directory_open(session, "stats");
+	OP_AUTO_CLOSE int stats = op_directory_open(parent, "stats");
 	OP_AUTO_LIST op_list names = { 0 };
 	if (stats < 0)
 		return;

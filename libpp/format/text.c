@@ -38,7 +38,7 @@ size_t pp_put_name(FILE *out, const char *name)
 	}
 }
 
-const char *pp_format_number(char room[static PP_NUMBER_SIZE], uint64_t number)
+char *pp_format_number(char room[static PP_NUMBER_SIZE], uint64_t number)
 {
 	char *digit = room + PP_NUMBER_SIZE - 1;
 	*digit = '\0';

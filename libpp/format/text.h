@@ -23,7 +23,7 @@ size_t pp_put_name(FILE *out, const char *name);
 
 /** @number in decimal, somewhere in @room: several times faster than printf().
  */
-const char *pp_format_number(char room[static PP_NUMBER_SIZE], uint64_t number);
+char *pp_format_number(char room[static PP_NUMBER_SIZE], uint64_t number);
 
 /** What the weights of @event are in: "nanoseconds" or "count". */
 const char *pp_event_unit(const struct op_event *event);

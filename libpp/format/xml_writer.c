@@ -1,16 +1,15 @@
 #include "libpp/format/xml_writer.h"
 
-#include "libop/buffer.h"
+#include "libpp/format/text.h"
+#include "libpp/format/utf8.h"
 
 #include <ctype.h>
-#include <libxml/chvalid.h>
 #include <libxml/xmlwriter.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define BATCH_SIZE 3900 /* libxml2 takes its input in pieces of 4,000 */
 #define MAX_TAG_PART 64 /* markup with one of our names and one number */
-#define NUMBER_SIZE 24
 
 struct pp_xml {
 	xmlTextWriterPtr writer;
@@ -147,45 +146,13 @@ static void put_collected(struct pp_xml *xml, const char *name)
 	xml->text.size = 0;
 }
 
-/* The length of the character at @text, or 0 if XML cannot hold it. */
-static int character_size(const unsigned char *text)
-{
-	static const int lowest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	if (*text < 0x80)
-		return xmlIsChar_ch(*text);
-	/* libxml2 decodes stray continuation bytes and overlong forms too. */
-	int size = (int)strnlen((const char *)text, 4);
-	int code = *text >= 0xc0 ? xmlGetUTF8Char(text, &size) : -1;
-	return code >= 0 && code >= lowest[size] && xmlIsCharQ(code) ? size : 0;
-}
-
-static const unsigned char *skip_characters(const unsigned char *text)
-{
-	for (int size = 1; size; text += size) {
-		while (*text >= ' ' && *text < 0x80)
-			text++;
-		size = character_size(text);
-	}
-	return text;
-}
-
 void pp_xml_text(struct pp_xml *xml, const char *name, const char *value)
 {
-	if (!value)
-		return;
-	const unsigned char *run = BAD_CAST value, *end = skip_characters(run);
-	if (!*end) {
-		put_attribute(xml, name, value);
-		return;
-	}
-	for (; *end; run = end + 1, end = skip_characters(run)) {
-		char escape[sizeof("\\xNN")];
-		op_put_bytes(&xml->text, run, end - run);
-		op_put_bytes(&xml->text, escape,
-			     snprintf(escape, sizeof(escape), "\\x%02X", *end));
-	}
-	op_put_bytes(&xml->text, run, end - run);
-	put_collected(xml, name);
+	const char *text = value ? pp_as_utf8(value, &xml->text) : NULL;
+	xml->failed |= value && !text;
+	if (text)
+		put_attribute(xml, name, text);
+	xml->text.size = 0;
 }
 
 void pp_xml_token(struct pp_xml *xml, const char *name, const char *value)
@@ -205,34 +172,24 @@ void pp_xml_flag(struct pp_xml *xml, const char *name, bool value)
 		put_attribute(xml, name, "true");
 }
 
-static char *decimal(char text[static NUMBER_SIZE], uint64_t value)
-{
-	char *start = text + NUMBER_SIZE - 1;
-	*start = '\0';
-	do
-		*--start = (char)('0' + value % 10);
-	while (value /= 10);
-	return start;
-}
-
 void pp_xml_number(struct pp_xml *xml, const char *name, uint64_t value)
 {
-	char text[NUMBER_SIZE];
-	put_attribute(xml, name, decimal(text, value));
+	char text[PP_NUMBER_SIZE];
+	put_attribute(xml, name, pp_format_number(text, value));
 }
 
 void pp_xml_label(struct pp_xml *xml, const char *name, char letter,
 		  uint64_t value)
 {
-	char text[NUMBER_SIZE];
-	char *start = decimal(text, value) - 1;
+	char text[PP_NUMBER_SIZE];
+	char *start = pp_format_number(text, value) - 1;
 	*start = letter;
 	put_attribute(xml, name, start);
 }
 
 void pp_xml_address(struct pp_xml *xml, const char *name, uint64_t value)
 {
-	char text[NUMBER_SIZE] = "";
+	char text[PP_NUMBER_SIZE] = "";
 	for (int i = value > UINT32_MAX ? 16 : 8; i--; value >>= 4)
 		text[i] = "0123456789abcdef"[value & 15];
 	put_attribute(xml, name, text);
@@ -240,8 +197,8 @@ void pp_xml_address(struct pp_xml *xml, const char *name, uint64_t value)
 
 void pp_xml_put_number(struct pp_xml *xml, uint64_t value)
 {
-	char text[NUMBER_SIZE];
-	put(xml, end_of_tag(xml), decimal(text, value), "");
+	char text[PP_NUMBER_SIZE];
+	put(xml, end_of_tag(xml), pp_format_number(text, value), "");
 }
 
 void pp_xml_put_hex(struct pp_xml *xml, const uint8_t *bytes, size_t size)

@@ -5,15 +5,14 @@
 enum option {
 	OUTPUT = 1,
 	LIST,
-	NO_SOURCES
+	SOURCES
 };
 
 static const struct poptOption options[] = {
 	PP_VALUE("output-directory", 'o', OUTPUT, "write the archive here",
 		 "DIR"),
 	PP_FLAG("list-files", 'l', LIST, "only list what would go into it"),
-	PP_FLAG("no-sources", 0, NO_SOURCES,
-		"leave out the source files of sampled code"),
+	PP_FLAG("sources", 0, SOURCES, "add the source files of sampled code"),
 	POPT_TABLEEND
 };
 
@@ -27,7 +26,7 @@ static int take_option(void *context, int val, const char *value,
 	else if (val == LIST)
 		request->list = stdout;
 	else
-		request->without_sources = true;
+		request->with_sources = true;
 	return 0;
 }
 

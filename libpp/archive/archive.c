@@ -252,7 +252,7 @@ static int archive_profile(struct archiver *archiver,
 		return op_out_of_memory(err);
 	account_for_the_rest(dataset, &parts);
 	hide_excluded(profile, packer->request->spec);
-	if ((!packer->request->without_sources &&
+	if ((packer->request->with_sources &&
 	     pp_pack_sources(packer, profile, err) < 0) ||
 	    pp_pack_binaries(packer, profile, err) < 0)
 		return -1;
@@ -273,7 +273,7 @@ static int archive_session(struct archiver *archiver, char **name,
 	query.demangling = PP_DEMANGLE_NONE;
 	query.merge = PP_MERGE_ALL;
 	query.needs = PP_NEED_CALLS;
-	if (!request->without_sources)
+	if (request->with_sources)
 		query.needs |= PP_SOURCES_NEED;
 	PP_AUTO_PROFILE struct pp_profile profile = { 0 };
 	if (pp_profile_build(&profile, &spec, &query, request->log, err) == 0)

@@ -16,7 +16,7 @@ struct pp_archive_request {
 	/** Where to write. If NULL, what would be read is named on `list`. */
 	const char *directory;
 	FILE *list;
-	bool without_sources;
+	bool with_sources;
 	const struct op_log *log;
 };
 

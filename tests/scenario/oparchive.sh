@@ -44,7 +44,7 @@ reports() {
 # expect_same_without FILE...: archive, remove those, and compare.
 expect_same_without() {
 	reports >before
-	expect_clean oparchive -o archive
+	expect_clean oparchive --sources -o archive
 	rm -r oprofile_data "$@"
 	mv archive moved
 	reports archive:moved >after
@@ -69,7 +69,7 @@ test_reports_alike_with_the_system_hidden() {
 	program truth
 	record sh -c 'bin/truth 0.1; seq 300000 | sort -R'
 	reports >before
-	expect_clean oparchive -o moved
+	expect_clean oparchive --sources -o moved
 	# The tools need the C library themselves; the rest can go.
 	export -f reports
 	# shellcheck disable=SC2016 # for the inner shell
@@ -109,7 +109,7 @@ test_debug_files_by_build_id_and_dwz() {
 	strip bin/one
 	record bin/one
 	reports -R root >before
-	expect_clean oparchive -R root -o moved
+	expect_clean oparchive --sources -R root -o moved
 	rm -r bin root map.cc
 	diff -u before <(reports archive:moved)
 	expect_match ';main;.*lower_bound' before
@@ -127,7 +127,7 @@ test_two_builds_at_one_path_and_a_deleted_one() {
 	record --append bin/truth 0.1
 	record --append bash -c 'exec 3<bin/third; rm bin/third; /proc/self/fd/3 0.1'
 	reports -p old >before
-	expect_clean oparchive -p old -o moved
+	expect_clean oparchive --sources -p old -o moved
 	rm -r old bin src oprofile_data
 	diff -u before <(reports archive:moved)
 	expect_match first_hot before
@@ -139,15 +139,15 @@ test_sessions_keep_their_names_and_builds() {
 	program truth -Dhot_half=first_hot
 	record bin/truth 0.1
 	mv oprofile_data/samples/{current,first}
-	expect_clean oparchive -o archive session:first
+	expect_clean oparchive --sources -o archive session:first
 	program truth -Dhot_half=second_hot
 	record bin/truth 0.1
-	expect_clean oparchive -o archive
+	expect_clean oparchive --sources -o archive
 	rm -r bin
 	expect_clean opreport -l archive:archive session:first,current
 	expect_match first_hot stdout
 	expect_match second_hot stdout
-	expect_clean oparchive -o again archive:archive session:first,current
+	expect_clean oparchive --sources -o again archive:archive session:first,current
 	expect_equal "$(list again/$SESSIONS)" 'current first'
 	diff -u <(opreport -gd archive:again session:first) \
 		<(opreport -gd archive:archive session:first)
@@ -156,12 +156,12 @@ test_sessions_keep_their_names_and_builds() {
 test_second_run_replaces_the_first() {
 	program truth
 	record bin/truth 0.1
-	expect_clean oparchive -o archive
-	expect_clean oparchive -o archive
+	expect_clean oparchive --sources -o archive
+	expect_clean oparchive --sources -o archive
 	diff -u <(opreport -l) <(opreport -l archive:archive)
 	program truth -Dhot_half=rebuilt
 	record bin/truth 0.1
-	expect_clean oparchive -o archive
+	expect_clean oparchive --sources -o archive
 	diff -u <(opreport -l) <(opreport -l archive:archive)
 	cmp bin/truth "archive$PWD/bin/truth"
 }
@@ -173,7 +173,7 @@ test_what_is_not_selected_stays_behind() {
 		cycles - - 3 3 /secret_app /secret_app:main kallsyms:secret_b
 		faults - - 2 2 /public /public:secret_c
 	EOF
-	expect_clean oparchive -o archive /public event:cycles 'image-exclude:*_lib'
+	expect_clean oparchive --sources -o archive /public event:cycles 'image-exclude:*_lib'
 	expect_status 1 grep -r secret archive
 	expect_equal "$(find archive -name '*secret*')" ''
 	expect_rows --format=folded archive:archive <<-EOF
@@ -188,13 +188,13 @@ test_listing_and_leaving_out_sources() {
 	program truth
 	program other -O2
 	record sh -c 'bin/truth 0.1; bin/other 0.1'
-	expect_clean oparchive -l -o archive bin/truth
+	expect_clean oparchive --sources -l -o archive bin/truth
 	[ ! -e archive ]
 	expect_match "^$PWD/bin/truth\$" stdout
 	expect_match '/src/truth.c$' stdout
 	expect_match '/samples/current$' stdout
 	expect_no_match other stdout
-	expect_clean oparchive --no-sources -o archive bin/truth
+	expect_clean oparchive -o archive bin/truth
 	expect_equal "$(list "archive$PWD")/$(list "archive$PWD/bin")" bin/truth
 }
 
@@ -205,10 +205,10 @@ test_another_users_binary_gets_no_private_file() {
 	chown $NOBODY bin/truth
 	chmod 755 . src
 	chmod 644 src/truth.c
-	expect_clean oparchive -o open
+	expect_clean oparchive --sources -o open
 	[ -e "open$PWD/src/truth.c" ]
 	chmod 700 src
-	expect_status 0 oparchive -o closed
+	expect_status 0 oparchive --sources -o closed
 	expect_match 'source .*truth.c is left out' stderr
 	[ ! -e "closed$PWD/src" ]
 }
@@ -217,18 +217,18 @@ test_nothing_is_written_outside() {
 	build spin
 	mkdir -p outside a/b/archive
 	echo "cycles - - 1 1 /p /../../..$PWD/spin:f" | session climbing
-	expect_status 0 oparchive -o a/b/archive session:climbing
+	expect_status 0 oparchive --sources -o a/b/archive session:climbing
 	expect_equal "$(list a)/$(list a/b)/$(list a/b/archive)" b/archive/var
 	expect_clean opreport -Xd archive:a/b/archive session:climbing
 
 	echo "cycles - - 1 1 /p $PWD/spin:f" | session current
 	mkdir -p "linked${PWD%/*}" "last$PWD" data
 	ln -s "$PWD/outside" "linked$PWD"
-	expect_clean oparchive -o linked
+	expect_clean oparchive --sources -o linked
 	ln -s "$PWD/outside/spin" "last$PWD/spin"
-	expect_clean oparchive -o last
+	expect_clean oparchive --sources -o last
 	ln -s "$PWD/outside" data/var
-	expect_error 'symbolic link is in the way' oparchive -o data
+	expect_error 'symbolic link is in the way' oparchive --sources -o data
 	expect_equal "$(list outside)" ''
 }
 
@@ -236,17 +236,17 @@ test_nothing_else_is_overwritten() {
 	build spin
 	echo "cycles - - 1 1 /p $PWD/spin:f" | session current
 	expect_error 'name the archive' oparchive
-	expect_error 'has no name' oparchive -o ''
+	expect_error 'has no name' oparchive --sources -o ''
 	mkdir -p "used$PWD" board/var/lib
 	echo precious >"used$PWD/spin"
-	expect_clean oparchive -o used
+	expect_clean oparchive --sources -o used
 	expect_equal "$(cat "used$PWD/spin")" precious
 	cp -r oprofile_data board/var/lib/oprofile
-	expect_error 'not written by this oparchive' oparchive -o board
-	expect_error 'holds the session' oparchive -o board --session-dir=board/var/lib/oprofile
-	expect_error 'holds the session' oparchive -o used archive:used
+	expect_error 'not written by this oparchive' oparchive --sources -o board
+	expect_error 'holds the session' oparchive --sources -o board --session-dir=board/var/lib/oprofile
+	expect_error 'holds the session' oparchive --sources -o used archive:used
 	diff -r oprofile_data board/var/lib/oprofile
-	expect_error 'no samples' oparchive -o none /absent
+	expect_error 'no samples' oparchive --sources -o none /absent
 	[ ! -e none ]
 }
 
@@ -256,7 +256,7 @@ test_snapshot_of_a_running_session() {
 	background operf ./spin 20000
 	local recorder=$! first
 	wait_until is_sampled spin
-	expect_clean oparchive -o archive
+	expect_clean oparchive --sources -o archive
 	first=$(samples_of spin archive:archive)
 	kill -INT $recorder
 	wait $recorder || true

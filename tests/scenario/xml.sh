@@ -213,7 +213,7 @@ test_what_xml_cannot_express_is_refused() {
 	expect_error 'xml does not go with --accumulated' opreport -Xa
 	expect_error 'xml does not go with --global-percent' opreport -X%
 	expect_error 'xml does not go with a differential' opreport --xml '{' cpu:0 '}' '{' '}'
-	expect_error 'takes text, xml' opreport --format=yaml
+	expect_error 'one of text,xml' opreport --format=yaml
 	expect_error 'cannot write /dev/full' opreport --format=XML -o /dev/full
 	expect_equal "$(wc -l <stderr)" 1
 }

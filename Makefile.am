@@ -2,6 +2,7 @@
 AM_CPPFLAGS = -I$(top_srcdir) -include config.h $(XML_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
 ARFLAGS = cr
+ACLOCAL_AMFLAGS = -I build-aux
 
 bin_PROGRAMS =
 check_PROGRAMS =
@@ -15,6 +16,7 @@ EXTRA_DIST = autogen.sh CHANGELOG.md README.md doc scripts
 include libop/local.mk
 include daemon/local.mk
 include utils/local.mk
+include agents/local.mk
 if REPORTING
 include libpp/local.mk
 include pp/local.mk

@@ -1,6 +1,7 @@
 AC_INIT([opscope], [0.1.0])
 AC_CONFIG_SRCDIR([libop/error.h])
 AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux])
 AC_CONFIG_HEADERS([config.h])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
@@ -10,7 +11,7 @@ AC_USE_SYSTEM_EXTENSIONS
 AC_PROG_CC
 AC_SYS_LARGEFILE
 AM_PROG_AR
-AC_PROG_RANLIB
+LT_INIT([disable-static])
 AC_PROG_AWK
 AC_CHECK_PROG([PKG_CONFIG], [pkg-config], [pkg-config], [false])
 
@@ -22,6 +23,11 @@ AC_ARG_ENABLE([collector-only],
 	[AS_HELP_STRING([--enable-collector-only],
 		[build only the recording tools, which need nothing but libc])])
 AM_CONDITIONAL([REPORTING], [test "$enable_collector_only" != yes])
+
+dnl libtool keeps -static to itself, and has another word for what it means.
+AS_CASE([" $CC $CFLAGS $LDFLAGS "],
+	[*" -static "* | *" --static "*], [AC_SUBST([AM_LDFLAGS], [-all-static])])
+AM_CONDITIONAL([AGENTS], [test -z "$AM_LDFLAGS"])
 
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [fail on compiler warnings])])

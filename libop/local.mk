@@ -16,6 +16,7 @@ libop_libop_a_SOURCES = \
 	libop/event.c libop/event.h \
 	libop/extent.c libop/extent.h \
 	libop/file.c libop/file.h \
+	libop/histogram.c libop/histogram.h \
 	libop/identity.c libop/identity.h \
 	libop/losses.c libop/losses.h \
 	libop/options.c libop/options.h \
@@ -30,6 +31,7 @@ libop_libop_a_SOURCES = \
 	libop/store/layout.c libop/store/layout.h \
 	libop/store/read_index.c libop/store/read_rows.c libop/store/reader.h \
 	libop/store/records.h \
+	libop/store/tasks.c libop/store/tasks.h \
 	libop/store/writer.c libop/store/writer.h \
 	libop/table.c libop/table.h \
 	libop/text.c libop/text.h

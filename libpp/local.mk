@@ -27,6 +27,7 @@ libpp_libpp_a_SOURCES = \
 	libpp/model/order.c libpp/model/order.h \
 	libpp/model/profile.c libpp/model/profile.h \
 	libpp/model/sums.c libpp/model/sums.h \
+	libpp/model/tasks.h \
 	libpp/model/tree.c libpp/model/tree.h \
 	libpp/save.c libpp/save.h \
 	libpp/select/load.c libpp/select/load.h \

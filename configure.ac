@@ -68,6 +68,22 @@ AS_IF([test "$enable_collector_only" != yes], [
 	AC_SUBST([POPT_LIBS], [-lpopt])
 ])
 
+dnl libpfm4 is loaded at run time, which a static program cannot do.
+AC_ARG_WITH([libpfm],
+	[AS_HELP_STRING([--with-libpfm],
+		[take CPU models' event names from libpfm4 where it is installed
+		 (default: in a native, dynamic, full build that has its headers)])])
+AS_CASE(["$with_libpfm:$cross_compiling:$enable_collector_only: $CC $CFLAGS $LDFLAGS"],
+	[yes:*" -static"*], [AC_MSG_ERROR([--with-libpfm needs dynamic linking])],
+	[:yes:* | :*:yes:* | :*" -static"*], [with_libpfm=no])
+AS_IF([test "$with_libpfm" != no], [
+	AC_CHECK_HEADER([perfmon/pfmlib_perf_event.h], [
+		AC_SEARCH_LIBS([dlopen], [dl])
+		AC_DEFINE([HAVE_LIBPFM], [1], [Whether to load libpfm4.])
+	], [AS_IF([test "$with_libpfm" = yes],
+		[AC_MSG_ERROR([libpfm4 is missing: install libpfm4-dev])])])
+])
+
 dnl Test dependencies. Without one, the tests that need it report a skip.
 AC_CHECK_HEADER([check.h],
 	[AC_SUBST([CHECK_LIBS], [`$PKG_CONFIG --libs check 2>/dev/null`])])

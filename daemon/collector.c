@@ -1,10 +1,9 @@
 #include "daemon/collector.h"
 
 #include "daemon/machine.h"
+#include "daemon/perf/open.h"
 #include "daemon/source.h"
 #include "libop/clock.h"
-
-#include <sys/resource.h>
 
 #define DEFAULT_FLUSH_INTERVAL 10
 /* This many ended processes are freed without waiting for a flush. */
@@ -18,16 +17,6 @@ struct opd_collector {
 	struct opd_source *source;
 	uint64_t flush_interval, next_flush;
 };
-
-/* Each CPU, thread and event takes a descriptor, and so does each binary. */
-static void allow_many_descriptors(void)
-{
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
 
 static void load_kernel_names(struct opd_collector *collector)
 {
@@ -58,7 +47,7 @@ struct opd_collector *opd_collector_create(const struct op_settings *settings,
 	collector->recording.header = &collector->header;
 	collector->recording.log = log;
 	opd_counter_init(&collector->counter, settings, &collector->recording);
-	allow_many_descriptors();
+	opd_allow_many_descriptors();
 	collector->source =
 		opd_perf_source_create(&collector->counter, target, log, err);
 	if (!collector->source) {

@@ -115,6 +115,11 @@ void opd_journal_stopped(const struct opd_journal *journal,
 				"%" PRIu64 " samples were lost: %s", count,
 				losses[i].cause);
 	}
+	if (accounts.of[OP_ACCOUNT_THROTTLED_NS])
+		op_warn(&journal->log, "the kernel throttled sampling, which "
+				       "skews the shares; "
+				       "sample less often, or raise "
+				       "kernel.perf_event_max_sample_rate");
 	opd_journal_note(journal,
 			 "stopped: %" PRIu64 " samples attributed, %" PRIu64
 			 " with no mapping, %" PRIu64 " filtered out, %" PRIu64

@@ -7,9 +7,14 @@ daemon_libcollector_a_SOURCES = \
 	daemon/machine.c daemon/machine.h \
 	daemon/mapped_file.c daemon/mapped_file.h \
 	daemon/perf/attributes.c daemon/perf/attributes.h \
+	daemon/perf/beacon.c daemon/perf/beacon.h \
 	daemon/perf/channel.c daemon/perf/channel.h \
+	daemon/perf/features.c daemon/perf/features.h \
+	daemon/perf/hotplug.c daemon/perf/hotplug.h \
 	daemon/perf/merge.c daemon/perf/merge.h \
-	daemon/perf/ring.h \
+	daemon/perf/multiplex.c daemon/perf/multiplex.h \
+	daemon/perf/open.c daemon/perf/open.h \
+	daemon/perf/ring.c daemon/perf/ring.h \
 	daemon/perf/source.c \
 	daemon/perf/stream.c daemon/perf/stream.h \
 	daemon/process.c daemon/process.h \

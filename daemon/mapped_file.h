@@ -25,6 +25,14 @@ struct opd_site {
 int opd_mapped_file_open(const char *path, const struct opd_inode *inode,
 			 const struct opd_site *site, struct stat *status);
 
+/**
+ * For kernels that give a mapping's path alone: the file that was mapped at
+ * @time, by CLOCK_MONOTONIC. If that is in doubt, an inode that nothing has.
+ */
+struct opd_inode opd_mapped_file_inode(const char *path,
+				       const struct opd_site *site,
+				       uint64_t time);
+
 /** Open the regular file that @path leads to now, whichever it is; else -1. */
 int opd_untrusted_open(const char *path, struct stat *status);
 

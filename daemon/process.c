@@ -4,6 +4,7 @@
 #include "libop/cleanup.h"
 
 #include <signal.h>
+#include <stdio.h>
 
 #define DELETED_SUFFIX " (deleted)"
 
@@ -131,6 +132,25 @@ static struct opd_binary *anonymous_of(struct opd_processes *processes,
 	return process->anonymous;
 }
 
+/*
+ * An exec maps its program first; a process that only renamed itself would map
+ * a library. The old mappings may stay, as new code always gets new ones.
+ */
+static bool confirms_exec(const struct opd_process *process,
+			  const struct opd_binary *file)
+{
+	if (!*process->doubtful_name || !file)
+		return false;
+	const char *name = op_base_name(file->image.path);
+	if (strncmp(name, process->doubtful_name,
+		    sizeof(process->doubtful_name) - 1) == 0)
+		return true;
+	/* Run through a link or for a script. Some libraries can be run too. */
+	return !strstr(name, ".so") && file->is_elf &&
+	       (file->elf.type == ET_EXEC ||
+		op_elf_segment(&file->elf, PT_INTERP));
+}
+
 static void apply_mapping(struct opd_processes *processes,
 			  struct opd_process *process,
 			  const struct opd_mapping_record *record, bool is_app)
@@ -141,7 +161,10 @@ static void apply_mapping(struct opd_processes *processes,
 		return;
 	if (names_a_file(record->name)) {
 		mapping.binary = file_of(processes, record);
-		if (is_app) {
+		bool execed = confirms_exec(process, mapping.binary);
+		process->in_exec |= execed;
+		*process->doubtful_name = '\0';
+		if (is_app || execed) {
 			assign(&process->app, mapping.binary);
 			process->awaits_app = false;
 		}
@@ -224,6 +247,15 @@ void opd_processes_exec(struct opd_processes *processes, uint32_t pid)
 	unmap_all(process);
 	/* The kernel maps the program first; until then the old one stands. */
 	process->awaits_app = process->in_exec = true;
+}
+
+void opd_processes_exec_or_rename(struct opd_processes *processes, uint32_t pid,
+				  const char *name)
+{
+	struct opd_process *process = opd_processes_get(processes, pid);
+	if (process)
+		snprintf(process->doubtful_name, sizeof(process->doubtful_name),
+			 "%s", name);
 }
 
 void opd_processes_map(struct opd_processes *processes,

@@ -24,7 +24,8 @@ struct opd_process {
 	/* Private. */
 	struct opd_binary *anonymous;
 	bool awaits_app;
-	uint8_t life; /* how far it is on its way out */
+	char doubtful_name[16]; /* taken by an exec or by a renaming */
+	uint8_t life;		/* how far it is on its way out */
 };
 
 struct opd_processes {
@@ -64,6 +65,10 @@ opd_process_mapping(const struct opd_process *process, uint64_t address)
 void opd_processes_fork(struct opd_processes *processes, uint32_t parent,
 			uint32_t child);
 void opd_processes_exec(struct opd_processes *processes, uint32_t pid);
+
+/** For kernels that report the two alike. The next file mapped decides. */
+void opd_processes_exec_or_rename(struct opd_processes *processes, uint32_t pid,
+				  const char *name);
 void opd_processes_map(struct opd_processes *processes,
 		       const struct opd_mapping_record *record);
 

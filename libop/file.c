@@ -29,6 +29,13 @@ int op_directory_open(int dir, const char *name)
 	return openat(dir, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
+int op_handle_status(int handle, struct stat *status)
+{
+	return fstat(handle, status) == 0
+		       ? 0
+		       : fstatat(handle, "", status, AT_EMPTY_PATH);
+}
+
 int op_write_all(int fd, const void *bytes, size_t size, int64_t offset)
 {
 	for (size_t done = 0; done < size;) {

@@ -20,6 +20,12 @@ int op_file_open_regular(int dir, const char *name, struct stat *status);
 
 int op_directory_open(int dir, const char *name);
 
+/* O_PATH; Linux 2.6.38 ignores it and opens the file, which must not block. */
+#define OP_OPEN_HANDLE (O_PATH | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+
+/** fstat() for such a handle, which fstat() refuses before Linux 3.6. */
+int op_handle_status(int handle, struct stat *status);
+
 /** Write all of @bytes at @offset, or at the file position if that is -1. */
 OP_MUST_CHECK int op_write_all(int fd, const void *bytes, size_t size,
 			       int64_t offset);

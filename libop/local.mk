@@ -1,6 +1,7 @@
 noinst_LIBRARIES += libop/libop.a
 libop_libop_a_SOURCES = \
-	events/generic.def \
+	events/armv7.def events/armv8.def events/generic.def events/intel.def \
+	events/knights_corner.def events/usual.def \
 	libop/array.c libop/array.h \
 	libop/buffer.c libop/buffer.h \
 	libop/cleanup.h \
@@ -14,6 +15,14 @@ libop_libop_a_SOURCES = \
 	libop/elf.c libop/elf.h \
 	libop/error.c libop/error.h \
 	libop/event.c libop/event.h \
+	libop/events/catalogue.c libop/events/catalogue.h \
+	libop/events/libpfm.c \
+	libop/events/pmu.c \
+	libop/events/print.c \
+	libop/events/providers.h \
+	libop/events/sysfs.c libop/events/sysfs.h \
+	libop/events/tables.c \
+	libop/events/tracepoint.c \
 	libop/extent.c libop/extent.h \
 	libop/file.c libop/file.h \
 	libop/histogram.c libop/histogram.h \

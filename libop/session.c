@@ -35,7 +35,7 @@ const char *op_session_default_dir(void)
 
 bool op_session_is_oprofile(int dir, const char *name)
 {
-	OP_AUTO_CLOSE int inner = openat(dir, name, O_PATH | O_CLOEXEC);
+	OP_AUTO_CLOSE int inner = openat(dir, name, OP_OPEN_HANDLE);
 	return inner >= 0 &&
 	       (exists(inner, "{root}") || exists(inner, "{kern}"));
 }

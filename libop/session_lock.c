@@ -48,7 +48,7 @@ static bool walk_redirect(struct walk *walk, const char *first)
 	walk->path = walk->rest = path;
 	if (*first == '/' || walk->at < 0) {
 		op_close_at(&walk->at);
-		walk->at = open(*first == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
+		walk->at = open(*first == '/' ? "/" : ".", OP_OPEN_HANDLE);
 	}
 	return path && walk->at >= 0;
 }
@@ -64,7 +64,8 @@ static int walk_link(struct walk *walk, int link, const struct stat *status,
 	char target[PATH_MAX] = "";
 	errno = ELOOP;
 	if (++walk->links > MAX_LINKS ||
-	    readlinkat(link, "", target, sizeof(target) - 1) < 0 ||
+	    readlinkat(link < 0 ? walk->at : link, link < 0 ? name : "", target,
+		       sizeof(target) - 1) < 0 ||
 	    !walk_redirect(walk, target))
 		return op_fail(err, errno, "cannot follow a link");
 	return 0;
@@ -79,7 +80,7 @@ static int walk_step(struct walk *walk, unsigned flags, struct op_error *err)
 	if (!*name)
 		return 0;
 	/* O_DIRECTORY triggers an automount, but refuses a link. */
-	int how = O_PATH | O_NOFOLLOW | O_CLOEXEC;
+	int how = OP_OPEN_HANDLE | O_NOFOLLOW;
 	OP_AUTO_CLOSE int next = openat(walk->at, name, how | O_DIRECTORY);
 	bool created = false;
 	if (next < 0 && errno == ENOENT &&
@@ -91,7 +92,11 @@ static int walk_step(struct walk *walk, unsigned flags, struct op_error *err)
 	if (next < 0)
 		next = openat(walk->at, name, how);
 	struct stat status;
-	if (next < 0 || fstat(next, &status) < 0)
+	/* Linux 2.6.38 has no handles for links: there, go by the name. */
+	if (next < 0 && errno == ELOOP &&
+	    fstatat(walk->at, name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+		return walk_link(walk, -1, &status, name, err);
+	if (next < 0 || op_handle_status(next, &status) < 0)
 		return op_fail(err, errno, "cannot open %s", name);
 	if (S_ISLNK(status.st_mode))
 		return walk_link(walk, next, &status, name, err);
@@ -121,7 +126,7 @@ static int open_directory(struct op_session *session, unsigned flags,
 static int check_exclusive(int dir, struct op_error *err)
 {
 	struct stat status;
-	if (fstat(dir, &status) < 0)
+	if (op_handle_status(dir, &status) < 0)
 		return op_fail(err, errno, "cannot examine it");
 	if (status.st_uid != geteuid() && status.st_uid != 0)
 		return op_reject(err,

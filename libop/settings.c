@@ -100,15 +100,38 @@ static char *format_number(const struct op_setting *setting, const void *field)
 
 static int parse_event(const struct assignment *to)
 {
+	struct op_event_syntax syntax = { .countless = to->setting->programs ==
+						       OP_OCOUNT };
 	struct op_event_spec spec;
-	if (op_event_parse(to->text, &spec, to->err) < 0)
+	if (op_event_parse(to->text, &syntax, &spec, to->err) < 0)
 		return -1;
 	return add_to_list(to, to->text);
 }
 
+/* Like parse_items(), but the commas in PMU/TERM,TERM/ separate nothing. */
+static int parse_event_items(const struct assignment *to,
+			     int (*parse)(const struct assignment *item))
+{
+	OP_AUTO_FREE char *escaped = malloc(2 * strlen(to->text) + 1);
+	if (!escaped)
+		return op_out_of_memory(to->err);
+	char *end = escaped;
+	bool in_terms = false;
+	for (const char *at = to->text; *at; at++) {
+		in_terms ^= *at == '/';
+		if (in_terms && *at == ',' && at[-1] != '\\')
+			*end++ = '\\';
+		*end++ = *at;
+	}
+	*end = '\0';
+	struct assignment list = *to;
+	list.text = escaped;
+	return parse_items(&list, parse);
+}
+
 static int parse_events(const struct assignment *to)
 {
-	return parse_items(to, parse_event);
+	return parse_event_items(to, parse_event);
 }
 
 /* OProfile's daemon has an event code and a counter after the name. */
@@ -129,7 +152,7 @@ static int parse_daemon_event(const struct assignment *to)
 
 static int parse_daemon_events(const struct assignment *to)
 {
-	return parse_items(to, parse_daemon_event);
+	return parse_event_items(to, parse_daemon_event);
 }
 
 static int parse_separate_word(const struct assignment *to)

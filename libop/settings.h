@@ -48,6 +48,7 @@ enum op_program {
 	OP_OPCONTROL = 1 << 0,
 	OP_OPROFILED = 1 << 1,
 	OP_OPERF = 1 << 2,
+	OP_OCOUNT = 1 << 3,
 };
 
 /** How an option is typed, and what --help says of it. */

@@ -4,11 +4,9 @@
 #include "libop/cleanup.h"
 #include "libop/control.h"
 #include "libop/daemonrc.h"
-#include "libop/event.h"
+#include "libop/events/catalogue.h"
 #include "libop/file.h"
 #include "utils/launch.h"
-
-#include <sys/utsname.h>
 
 #define PARANOID_FILE "/proc/sys/kernel/perf_event_paranoid"
 #define DIRECTORY_FIELDS (OP_FIELD(session_dir) | OP_FIELD(former_session_dir))
@@ -371,9 +369,5 @@ int action_init(struct invocation *call, struct op_error *err)
 int action_list_events(struct invocation *call, struct op_error *err)
 {
 	(void)call;
-	struct utsname machine;
-	if (uname(&machine) < 0)
-		return op_fail(err, errno, "cannot identify this machine");
-	op_event_print_all(stdout, machine.machine);
-	return 0;
+	return op_events_print(stdout, NULL, false, err);
 }

@@ -3,16 +3,15 @@
 #define OPD_PERF_ATTRIBUTES_H
 
 #include "daemon/collector.h"
-#include "libop/event.h"
+#include "daemon/perf/features.h"
 
-#include <linux/perf_event.h>
-
-/* read() then tells of losses that no record has reported yet. Linux 6.0. */
-#define OPD_FORMAT_LOST (1U << 4)
-
+/** Do not move it: the events point into the specs. */
 struct opd_attributes {
+	unsigned features; /* enum opd_feature bits */
 	struct perf_event_attr changes;
+	/* For opd_perf_open_event(), with the specs. */
 	struct perf_event_attr samples[OP_MAX_EVENTS];
+	struct op_event_spec specs[OP_MAX_EVENTS];
 	struct op_event events[OP_MAX_EVENTS]; /* as they will be stored */
 	uint32_t event_count;
 };
@@ -26,15 +25,5 @@ OP_MUST_CHECK int opd_attributes_settle(struct opd_attributes *attributes,
 					const struct op_settings *settings,
 					enum opd_target_kind kind, pid_t tid,
 					struct op_error *err);
-
-/** perf_event_open(2), with close-on-exec. */
-int opd_perf_open(const struct perf_event_attr *attr, pid_t tid, uint32_t cpu);
-
-/** Fail with the cause and remedy for @code, from opening the event @name. */
-void opd_perf_explain(struct op_error *err, int code, const char *name,
-		      pid_t tid);
-
-/** The number in /proc/sys/kernel/perf_event_@name, or else @otherwise. */
-long opd_perf_setting(const char *name, long otherwise);
 
 #endif

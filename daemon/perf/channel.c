@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 
 #define KIB(n) ((uint64_t)(n) << 10)
 #define MIB(n) ((uint64_t)(n) << 20)
@@ -32,11 +31,6 @@ struct plan {
 	uint32_t max_chain;
 	unsigned halvings; /* to fit the limit on locked memory */
 };
-
-static uint64_t page_size(void)
-{
-	return (uint64_t)sysconf(_SC_PAGESIZE);
-}
 
 /* About the size of one sample's record. */
 static uint64_t record_size(const struct perf_event_attr *attr)
@@ -90,7 +84,7 @@ static uint64_t ring_size(const struct plan *plan, uint32_t event)
 				 CHANGES_RING)
 			: wanted >> plan->halvings;
 	wanted = OP_MAX(wanted, smallest_ring_size(plan, event));
-	uint64_t size = page_size();
+	uint64_t size = opd_page_size();
 	while (size < wanted && size < LARGEST_RING)
 		size *= 2;
 	return size;
@@ -106,24 +100,9 @@ static uint32_t watermark(const struct plan *plan, uint32_t event,
 	return room && room < size ? size - room : size / 4;
 }
 
-static int map_ring(struct opd_ring *ring, int fd, uint64_t size)
-{
-	void *memory = mmap(NULL, page_size() + size, PROT_READ | PROT_WRITE,
-			    MAP_SHARED, fd, 0);
-	if (memory == MAP_FAILED)
-		return -1;
-	*ring = (struct opd_ring){ .control = memory,
-				   .data = (const uint8_t *)memory +
-					   page_size(),
-				   .size = size };
-	return 0;
-}
-
 static void close_channel(struct opd_channel *channel)
 {
-	struct opd_ring *ring = &channel->stream.ring;
-	if (ring->control)
-		munmap(ring->control, page_size() + ring->size);
+	opd_ring_unmap(&channel->stream.ring);
 	OP_EACH(fd, &channel->fds)
 		close(*fd);
 	op_array_free(&channel->fds);
@@ -151,20 +130,24 @@ static int open_channel(struct opd_channel *channel, const struct plan *plan,
 					       .sample_type = attr.sample_type,
 					       .period = attr.sample_period,
 					       .max_chain = plan->max_chain };
+	channel->stream.execs_unmarked = changes && !attr.comm_exec;
+	const struct op_event_spec *spec =
+		&attributes->specs[changes ? 0 : event];
 	OP_EACH(tid, plan->threads) {
-		OP_AUTO_CLOSE int fd = opd_perf_open(&attr, *tid, cpu);
-		if (fd < 0 && (errno == ENODEV || errno == ESRCH))
-			continue; /* an offline CPU, or a thread that has ended
-				   */
+		OP_AUTO_CLOSE int fd =
+			changes ? opd_perf_open(&attr, *tid, (int)cpu)
+				: opd_perf_open_event(&attr, spec, *tid,
+						      (int)cpu);
+		/* Offline, another kind of core, or a thread that has ended. */
+		if (fd < 0 &&
+		    (errno == ENODEV || errno == ENOENT || errno == ESRCH))
+			continue;
 		if (fd < 0) {
-			opd_perf_explain(
-				err, errno,
-				attributes->events[changes ? 0 : event].name,
-				*tid);
+			opd_perf_explain(err, errno, spec->name, &attr, *tid);
 			return -1;
 		}
 		if (!channel->fds.count &&
-		    map_ring(&channel->stream.ring, fd, size) < 0)
+		    opd_ring_map(&channel->stream.ring, fd, size) < 0)
 			return op_fail(err,
 				       errno == EPERM || errno == ENOMEM
 					       ? ENOBUFS
@@ -181,23 +164,44 @@ static int open_channel(struct opd_channel *channel, const struct plan *plan,
 	return 0;
 }
 
+static int open_cpu(opd_channels *channels, const struct plan *plan,
+		    uint32_t cpu, struct op_error *err)
+{
+	for (uint32_t i = 0; i <= plan->attributes->event_count; i++) {
+		struct opd_channel *channel = OP_PUSH(channels);
+		if (!channel)
+			return op_out_of_memory(err);
+		if (open_channel(channel, plan, i ? i - 1 : OPD_CHANGES, cpu,
+				 err) < 0)
+			return -1;
+		channels->count -= !channel->fds.count;
+		if (!i && !channel->fds.count)
+			break;
+	}
+	return 0;
+}
+
 static int open_all(opd_channels *channels, const struct plan *plan,
 		    struct op_error *err)
 {
-	for (uint32_t cpu = 0; cpu < plan->cpu_limit; cpu++) {
-		for (uint32_t i = 0; i <= plan->attributes->event_count; i++) {
-			struct opd_channel *channel = OP_PUSH(channels);
-			if (!channel)
-				return op_out_of_memory(err);
-			if (open_channel(channel, plan, i ? i - 1 : OPD_CHANGES,
-					 cpu, err) < 0)
-				return -1;
-			channels->count -= !channel->fds.count;
-		}
-	}
+	for (uint32_t cpu = 0; cpu < plan->cpu_limit; cpu++)
+		if (open_cpu(channels, plan, cpu, err) < 0)
+			return -1;
 	return channels->count ? 0
 			       : op_reject(err, "the process ended before it "
 						"could be sampled");
+}
+
+static struct plan make_plan(const struct opd_attributes *attributes,
+			     const struct op_settings *settings,
+			     const opd_threads *threads)
+{
+	long max_chain = opd_perf_setting("max_stack", PERF_MAX_STACK_DEPTH);
+	return (struct plan){ .attributes = attributes,
+			      .settings = settings,
+			      .threads = threads,
+			      .cpu_limit = opd_machine_cpu_limit(),
+			      .max_chain = (uint32_t)max_chain };
 }
 
 int opd_channels_open(opd_channels *channels,
@@ -206,13 +210,7 @@ int opd_channels_open(opd_channels *channels,
 		      const opd_threads *threads, const struct op_log *log,
 		      struct op_error *err)
 {
-	struct plan plan = { attributes,
-			     settings,
-			     threads,
-			     opd_machine_cpu_limit(),
-			     (uint32_t)opd_perf_setting("max_stack",
-							PERF_MAX_STACK_DEPTH),
-			     0 };
+	struct plan plan = make_plan(attributes, settings, threads);
 	uint64_t wanted = ring_size(&plan, 0);
 	while (open_all(channels, &plan, err) < 0) {
 		opd_channels_close(channels);
@@ -234,14 +232,43 @@ int opd_channels_open(opd_channels *channels,
 	return 0;
 }
 
-uint64_t opd_channel_lost(const struct opd_channel *channel)
+void opd_channels_close_cpu(opd_channels *channels, uint32_t cpu)
 {
-	uint64_t total = 0;
+	size_t kept = 0;
+	OP_EACH(channel, channels) {
+		if (channel->stream.cpu == cpu)
+			close_channel(channel);
+		else
+			channels->items[kept++] = *channel;
+	}
+	channels->count = kept;
+}
+
+int opd_channels_open_cpu(opd_channels *channels,
+			  const struct opd_attributes *attributes,
+			  const struct op_settings *settings,
+			  const opd_threads *threads, uint32_t cpu,
+			  struct op_error *err)
+{
+	struct plan plan = make_plan(attributes, settings, threads);
+	uint64_t wanted = ring_size(&plan, 0);
+	while (open_cpu(channels, &plan, cpu, err) < 0) {
+		opd_channels_close_cpu(channels, cpu);
+		if (err->code != ENOBUFS || !(wanted >> ++plan.halvings))
+			return -1;
+	}
+	return 0;
+}
+
+struct opd_reading opd_channel_read(const struct opd_channel *channel)
+{
+	struct opd_reading total = { 0 };
 	OP_EACH(fd, &channel->fds) {
-		uint64_t value_and_lost[2];
-		if (read(*fd, value_and_lost, sizeof(value_and_lost)) ==
-		    sizeof(value_and_lost))
-			total += value_and_lost[1];
+		uint64_t values[3] = { 0 }; /* the count comes first */
+		if (read(*fd, values, sizeof(values)) < 0)
+			continue;
+		total.running += values[1];
+		total.lost += values[2];
 	}
 	return total;
 }

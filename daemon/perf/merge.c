@@ -59,7 +59,7 @@ static void take_turn(struct opd_merge *merge, struct heap *heap,
 		opd_ring_consume(&stream->ring, &record);
 		if (large)
 			opd_ring_release(&stream->ring);
-		if (record.type == PERF_RECORD_MMAP2 ||
+		if (opd_record_is_mapping(&record) ||
 		    record.type == PERF_RECORD_LOST)
 			merge->await_mapping = false;
 	}

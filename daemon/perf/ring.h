@@ -26,6 +26,14 @@ struct opd_record {
 	struct op_cursor body; /* what follows the header */
 };
 
+uint64_t opd_page_size(void);
+
+/** Map @size bytes, a power of two pages, of the event @fd. Sets errno. */
+OP_MUST_CHECK int opd_ring_map(struct opd_ring *ring, int fd, uint64_t size);
+
+/** Undo that. Accepts a zeroed ring. */
+void opd_ring_unmap(struct opd_ring *ring);
+
 /** Learn of new records. Returns how many bytes are waiting. */
 static inline uint64_t opd_ring_refresh(struct opd_ring *ring)
 {

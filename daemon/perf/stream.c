@@ -68,10 +68,11 @@ static void count_sample(const struct opd_stream *stream,
 	sample.address = op_read_u64(&in);
 	sample.pid = op_read_u32(&in);
 	sample.tid = op_read_u32(&in);
-	sample.time = op_read_u64(&in);
+	sample.time = op_read_u64(&in) + stream->clock_offset;
 	sample.weight = stream->sample_type & PERF_SAMPLE_PERIOD
 				? op_read_u64(&in)
 				: stream->period;
+	sample.weight += sample.weight * stream->unseen / OPD_UNSEEN_UNIT;
 	if (stream->sample_type & PERF_SAMPLE_CALLCHAIN)
 		read_stack(stream, &in, &sample);
 	/* A guest's or a hypervisor's address means nothing in our maps. */
@@ -83,7 +84,7 @@ static void count_sample(const struct opd_stream *stream,
 		opd_count(counter, &sample);
 }
 
-static void apply_mapping(struct op_cursor in, uint64_t time,
+static void apply_mapping(struct op_cursor in, bool has_inode, uint64_t time,
 			  struct opd_processes *processes)
 {
 	struct opd_mapping_record mapping = { .time = time };
@@ -92,32 +93,49 @@ static void apply_mapping(struct op_cursor in, uint64_t time,
 	mapping.site.start = op_read_u64(&in);
 	mapping.site.end = mapping.site.start + op_read_u64(&in);
 	mapping.offset = op_read_u64(&in);
-	uint32_t major = op_read_u32(&in);
-	uint32_t minor = op_read_u32(&in);
-	mapping.inode.device = makedev(major, minor);
-	mapping.inode.number = op_read_u64(&in);
-	mapping.inode.generation = op_read_u64(&in);
-	op_read_u64(&in); /* protection and flags */
+	if (has_inode) {
+		uint32_t major = op_read_u32(&in);
+		uint32_t minor = op_read_u32(&in);
+		mapping.inode.device = makedev(major, minor);
+		mapping.inode.number = op_read_u64(&in);
+		mapping.inode.generation = op_read_u64(&in);
+		op_read_u64(&in); /* protection and flags */
+	}
 	mapping.name = op_read_string(&in);
-	if (!in.failed)
-		opd_processes_map(processes, &mapping);
+	if (in.failed)
+		return;
+	if (!has_inode)
+		mapping.inode = opd_mapped_file_inode(mapping.name,
+						      &mapping.site, time);
+	opd_processes_map(processes, &mapping);
+}
+
+static void apply_renaming(struct op_cursor in, struct opd_processes *processes)
+{
+	uint32_t pid = op_read_u32(&in);
+	bool main_thread = op_read_u32(&in) == pid;
+	const char *name = op_read_string(&in);
+	if (main_thread && !in.failed)
+		opd_processes_exec_or_rename(processes, pid, name);
 }
 
 static void apply_change(const struct opd_stream *stream,
 			 const struct opd_record *record,
 			 struct opd_processes *processes)
 {
-	if (record->type == PERF_RECORD_MMAP2) {
-		apply_mapping(record->body, opd_record_time(stream, record),
-			      processes);
+	if (opd_record_is_mapping(record)) {
+		apply_mapping(record->body, record->type == PERF_RECORD_MMAP2,
+			      opd_record_time(stream, record), processes);
 		return;
 	}
 	struct op_cursor in = record->body;
 	uint32_t pid = op_read_u32(&in);
 	uint32_t parent = op_read_u32(&in);
 	bool main_thread = op_read_u32(&in) == pid;
-	if (record->type == PERF_RECORD_COMM &&
-	    record->misc & PERF_RECORD_MISC_COMM_EXEC)
+	if (record->type == PERF_RECORD_COMM && stream->execs_unmarked)
+		apply_renaming(record->body, processes);
+	else if (record->type == PERF_RECORD_COMM &&
+		 record->misc & PERF_RECORD_MISC_COMM_EXEC)
 		opd_processes_exec(processes, pid);
 	else if (record->type == PERF_RECORD_FORK && main_thread)
 		opd_processes_fork(processes, parent, pid);

@@ -14,6 +14,7 @@
 #define OPD_CHANGE_FIELDS PERF_SAMPLE_TIME
 /* The event of a stream of changes. */
 #define OPD_CHANGES OP_NONE
+#define OPD_UNSEEN_UNIT 256
 
 struct opd_stream {
 	struct opd_ring ring;
@@ -21,6 +22,10 @@ struct opd_stream {
 	uint64_t sample_type; /* as in the event's attributes */
 	uint64_t period;      /* unless each sample has its own */
 	uint32_t max_chain;   /* the kernel cuts its chains to this */
+	/* What a sample's weight lacks, in parts of OPD_UNSEEN_UNIT of it. */
+	uint32_t unseen;
+	uint64_t clock_offset; /* from its records' times to CLOCK_MONOTONIC */
+	bool execs_unmarked;   /* they look like any renaming */
 	uint64_t throttled_since;
 	bool crowded; /* it was found nearly full, so records may be lost */
 	/* Lost records: as the ring has reported them, and as accounted for. */
@@ -38,7 +43,13 @@ static inline uint64_t opd_record_time(const struct opd_stream *stream,
 		op_read_bytes(&in, 2 * sizeof(uint64_t)); /* address, IDs */
 	else
 		return 0;
-	return op_read_u64(&in);
+	return op_read_u64(&in) + stream->clock_offset;
+}
+
+static inline bool opd_record_is_mapping(const struct opd_record *record)
+{
+	return record->type == PERF_RECORD_MMAP2 ||
+	       record->type == PERF_RECORD_MMAP;
 }
 
 /** Count a sample, or apply any other record. */

@@ -26,12 +26,30 @@ uint64_t opd_unwind_register_mask(void)
 	return arch ? opd_walk_register_mask(arch) : 0;
 }
 
+/* With no registers, nothing shows whether the kernel's walk reached the end.
+ */
+static enum op_account take_chain(struct op_cursor chain,
+				  const struct opd_address_space *space,
+				  struct opd_frames *frames)
+{
+	struct opd_code code;
+	for (bool in_call = false; op_cursor_left(&chain); in_call = true) {
+		if (!space->locate(space->context,
+				   op_read_u64(&chain) - in_call, &code))
+			break;
+		if (frames->count >= frames->limit)
+			return OP_ACCOUNT_STACK_TOO_DEEP;
+		frames->items[frames->count++] = code.location;
+	}
+	return OP_ACCOUNT_STACK_NO_RULE;
+}
+
 enum op_account opd_unwind(const struct opd_user_state *state,
 			   const struct opd_address_space *space,
 			   struct opd_frames *frames)
 {
 	const struct opd_architecture *arch = architecture_of(state->wide);
-	if (!arch)
-		return OP_ACCOUNT_STACK_NO_RULE;
+	if (!arch || !state->registers.size)
+		return take_chain(state->chain, space, frames);
 	return opd_walk(arch, opd_unwind_register_mask(), state, space, frames);
 }

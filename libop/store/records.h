@@ -179,6 +179,7 @@ enum op_account {
 
 	/* Words from /dev/oprofile that are part of no whole record. */
 	OP_ACCOUNT_UNDECODED,
+	OP_ACCOUNT_MULTIPLEXED_NS, /* that events waited for a counter */
 	OP_ACCOUNT_COUNT
 };
 

@@ -127,6 +127,11 @@ void pp_write_accounts(FILE *out, const struct pp_dataset *dataset)
 	put_samples(out, dataset);
 	put_stacks(out, of);
 	put_throttling(out, of[OP_ACCOUNT_THROTTLED_NS]);
+	if (of[OP_ACCOUNT_MULTIPLEXED_NS])
+		fprintf(out,
+			"Waited for a hardware counter: %.3f s (weights are "
+			"scaled to make up for it)\n",
+			(double)of[OP_ACCOUNT_MULTIPLEXED_NS] / OP_SECOND);
 	fprintf(out, "Mapping records lost: %" PRIu64 "\n",
 		of[OP_ACCOUNT_LOST_RECORDS]);
 }

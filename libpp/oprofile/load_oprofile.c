@@ -1,6 +1,6 @@
 /* From the sample files of one of OProfile's sessions to the dataset. */
 #include "libop/cleanup.h"
-#include "libop/event.h"
+#include "libop/events/catalogue.h"
 #include "libop/losses.h"
 #include "libpp/oprofile/images.h"
 #include "libpp/oprofile/jit.h"
@@ -72,11 +72,11 @@ static uint32_t add_event(struct pp_dataset *dataset,
 	char code[TEXT_SIZE];
 	snprintf(code, sizeof(code), "Hardware event 0x%02" PRIx64,
 		 file->contents.header[PP_FIELD_EVENT_CODE]);
-	const struct op_event_type *type = op_event_find(file->name.event);
+	const char *description = op_event_describe(file->name.event);
 	/* The files do not say whether a mode was left out. */
 	struct op_event event = {
 		.name = file->name.event,
-		.description = type ? type->description : code,
+		.description = description ? description : code,
 		.count = file->name.count,
 		.unit_mask = file->name.unit_mask,
 		.flags = OP_EVENT_KERNEL | OP_EVENT_USER,

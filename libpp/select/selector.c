@@ -1,5 +1,5 @@
 /* Applying a profile specification to a dataset. */
-#include "libop/event.h"
+#include "libop/events/catalogue.h"
 #include "libpp/cgroup.h"
 #include "libpp/select/spec.h"
 
@@ -45,10 +45,9 @@ static bool allows_number(const op_list *values, uint64_t number, bool known)
 static bool allows_event(const op_list *names, const struct op_event *event)
 {
 	OP_EACH(name, names) {
-		const struct op_event_type *type = op_event_find(*name);
 		if (strcasecmp(*name, event->name) == 0 ||
-		    (event->flags & OP_EVENT_STAND_IN && type &&
-		     op_event_is_cycles(type)))
+		    (event->flags & OP_EVENT_STAND_IN &&
+		     op_event_names_cycles(*name)))
 			return true;
 	}
 	return !names->count;

@@ -14,6 +14,8 @@
 #include "libop/event.h"
 #include "libop/store/writer.h"
 
+#include <stdio.h>
+
 static const struct op_event events[] = {
 	{ "cycles", "CPU cycles", 0, 997, 0, OP_EVENT_KERNEL | OP_EVENT_USER },
 	{ "faults", "Page faults", 1, 0, 0, OP_EVENT_KERNEL | OP_EVENT_USER },

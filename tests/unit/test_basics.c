@@ -1,7 +1,6 @@
 /* The containers, the cursor and the text helpers of libop. */
 #include "libop/cleanup.h"
 #include "libop/crc.h"
-#include "libop/event.h"
 #include "libop/file.h"
 #include "libop/pool.h"
 #include "tests/unit/unit.h"
@@ -102,23 +101,6 @@ START_TEST(files_past_the_limit_and_fifos_are_refused)
 }
 END_TEST
 
-START_TEST(event_specifications)
-{
-	struct op_event_spec spec;
-	assert_ok(op_event_parse("CPU_CLK_UNHALTED:4295967296:0x0:0:1", &spec,
-				 &err));
-	ck_assert(op_event_is_cycles(spec.type) && !spec.kernel && spec.user);
-	ck_assert_uint_eq(spec.count, 4295967296);
-	assert_ok(op_event_parse("CPU-Clock", &spec, &err));
-	ck_assert(op_event_is_timer(spec.type) && !spec.count && spec.kernel);
-	assert_fails(op_event_parse("bogus:1", &spec, &err), "--list-events");
-	assert_fails(op_event_parse("cpu-clock:5", &spec, &err), "at least");
-	assert_fails(op_event_parse("cpu-clock:-1", &spec, &err), "count");
-	assert_fails(op_event_parse("cycles::0:0:0", &spec, &err), "neither");
-	assert_fails(op_event_parse("cycles::0:1:1:1", &spec, &err), "five");
-}
-END_TEST
-
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_test(tests, table_agrees_with_an_array_under_random_changes);
@@ -128,5 +110,4 @@ void unit_add_tests(TCase *tests)
 	tcase_add_test(tests, crc_has_the_published_check_value);
 	tcase_add_test(tests, lists_keep_escaped_commas_and_drop_empty_items);
 	tcase_add_test(tests, files_past_the_limit_and_fifos_are_refused);
-	tcase_add_test(tests, event_specifications);
 }

@@ -34,6 +34,7 @@ libop_libop_a_SOURCES = \
 	libop/process.c libop/process.h \
 	libop/session.c libop/session.h libop/session_lock.c \
 	libop/settings.c libop/settings.h \
+	libop/store/activity.c libop/store/activity.h \
 	libop/store/block.c libop/store/block.h \
 	libop/store/codec.c libop/store/codec.h \
 	libop/store/flush.c libop/store/flush.h \

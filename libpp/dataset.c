@@ -11,6 +11,7 @@ void pp_dataset_init(struct pp_dataset *dataset)
 		.nodes = OP_TABLE(struct op_node, struct op_node),
 		.rows = OP_TABLE(struct pp_row, struct pp_row_key),
 	};
+	op_activity_init(&dataset->activity);
 }
 
 void pp_dataset_free(struct pp_dataset *dataset)
@@ -25,6 +26,7 @@ void pp_dataset_free(struct pp_dataset *dataset)
 	op_table_free(&dataset->nodes);
 	op_table_free(&dataset->rows);
 	op_array_free(&dataset->arcs);
+	op_activity_free(&dataset->activity);
 	op_array_free(&dataset->sessions);
 	op_pool_free(&dataset->strings);
 	op_pool_free(&dataset->image_keys);
@@ -57,7 +59,8 @@ uint32_t pp_dataset_event(struct pp_dataset *dataset,
 	struct op_event copy = *event;
 	if (!keep(dataset, &copy.name) || !keep(dataset, &copy.description))
 		return OP_NONE;
-	const uint32_t modes = OP_EVENT_KERNEL | OP_EVENT_USER;
+	const uint32_t modes = OP_EVENT_KERNEL | OP_EVENT_USER |
+			       OP_EVENT_NO_STACKS | OP_EVENT_NO_PREEMPTION;
 	OP_EACH(known, &dataset->events)
 		if (known->name == copy.name && known->count == copy.count &&
 		    (copy.count || known->frequency == copy.frequency) &&
@@ -177,7 +180,8 @@ uint32_t pp_dataset_owner(const struct pp_dataset *dataset,
 	uint32_t needed = pp_image_is_kernel(code) ? OP_SEPARATE_KERNEL
 						   : OP_SEPARATE_LIBRARY;
 	return context->separate & needed ||
-			       code->record.kind == OP_IMAGE_ANONYMOUS
+			       code->record.kind == OP_IMAGE_ANONYMOUS ||
+			       pp_context_is_wait(dataset, context)
 		       ? context->who.app
 		       : image;
 }

@@ -8,6 +8,7 @@
 
 #include "libop/error.h"
 #include "libop/pool.h"
+#include "libop/store/activity.h"
 #include "libpp/image.h"
 
 /** A context with the settings that it was recorded under. A table key. */
@@ -37,6 +38,7 @@ struct pp_dataset {
 	struct op_table nodes;	   /* of struct op_node, from OP_NODE_FIRST */
 	struct op_table rows;	   /* of struct pp_row */
 	OP_ARRAY(struct op_arc) arcs;
+	struct op_activity activity;
 
 	struct op_accounts accounts;
 	uint64_t damaged_samples;
@@ -99,6 +101,14 @@ static inline const char *pp_label_of(const struct pp_dataset *dataset,
 		pp_context_at(dataset, context)->who.labels[kind]);
 }
 
+/** Whether the rows of @context count microseconds of waiting. */
+static inline bool pp_context_is_wait(const struct pp_dataset *dataset,
+				      const struct pp_context *context)
+{
+	return dataset->events.items[context->who.event].flags &
+	       OP_EVENT_OFF_CPU;
+}
+
 static inline const struct op_location *
 pp_location_at(const struct pp_dataset *dataset, uint32_t id)
 {
@@ -123,7 +133,7 @@ int pp_compare_images(const struct pp_dataset *dataset, uint32_t a, uint32_t b);
 
 /**
  * The image that code in @image is filed under: the application if it was
- * recorded with that kind of separation, else @image itself.
+ * recorded with that kind of separation or is a wait, else @image itself.
  */
 uint32_t pp_dataset_owner(const struct pp_dataset *dataset,
 			  const struct pp_context *context, uint32_t image);

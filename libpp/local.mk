@@ -15,6 +15,7 @@ libpp_libpp_a_SOURCES = \
 	libpp/format/summary.c \
 	libpp/format/symbols.c \
 	libpp/format/text.c libpp/format/text.h \
+	libpp/format/threads.c \
 	libpp/format/tree.c \
 	libpp/format/xml.c \
 	libpp/format/xml_heading.c libpp/format/xml_heading.h \
@@ -28,6 +29,8 @@ libpp_libpp_a_SOURCES = \
 	libpp/model/profile.c libpp/model/profile.h \
 	libpp/model/sums.c libpp/model/sums.h \
 	libpp/model/tasks.h \
+	libpp/model/threads.c libpp/model/threads.h \
+	libpp/model/threads_futexes.c \
 	libpp/model/tree.c libpp/model/tree.h \
 	libpp/save.c libpp/save.h \
 	libpp/select/load.c libpp/select/load.h \

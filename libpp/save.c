@@ -98,6 +98,26 @@ static bool find_events(struct saving *saving, const bool *used_contexts)
 	return true;
 }
 
+/* Set the flags in @kept of the contexts whose activity is to be saved. */
+static bool mark_activity(const struct saving *saving, bool *kept)
+{
+	const struct pp_dataset *dataset = saving->dataset;
+	const struct pp_save_filter *filter = saving->filter;
+	OP_AUTO_FREE bool *active =
+		calloc(dataset->contexts.count + 1, sizeof(*active));
+	if (!active)
+		return false;
+	op_activity_mark(&dataset->activity, active);
+	for (uint32_t i = 0; i < dataset->contexts.count; i++) {
+		const struct op_context *who = &pp_context_at(dataset, i)->who;
+		/* A team of several processes goes with any part of it. */
+		kept[i] |=
+			active[i] && (!filter || who->tgid == OP_NONE ||
+				      filter->keeps(filter->data, i, who->app));
+	}
+	return true;
+}
+
 static bool find_groups(struct saving *saving)
 {
 	const struct pp_dataset *dataset = saving->dataset;
@@ -111,7 +131,7 @@ static bool find_groups(struct saving *saving)
 	OP_EACH(arc, &dataset->arcs)
 		used[arc->context] |=
 			is_kept(saving, arc->context, arc->caller);
-	if (!find_events(saving, used))
+	if (!mark_activity(saving, used) || !find_events(saving, used))
 		return false;
 	for (uint32_t i = 0; i < dataset->contexts.count; i++) {
 		struct group group = group_of(saving, i);
@@ -232,6 +252,24 @@ static bool add_arcs(struct epoch *epoch)
 	return true;
 }
 
+static bool add_activity(struct epoch *epoch)
+{
+	const struct pp_dataset *dataset = epoch->saving->dataset;
+	uint32_t count = dataset->contexts.count;
+	OP_AUTO_FREE bool *kept = calloc(count + 1, sizeof(*kept));
+	OP_AUTO_FREE uint32_t *ids = unset_ids(count);
+	if (!kept || !ids || !mark_activity(epoch->saving, kept))
+		return false;
+	for (uint32_t i = 0; i < count; i++) {
+		struct group group = group_of(epoch->saving, i);
+		if (kept[i] && compare_groups(&group, epoch->group) == 0 &&
+		    (ids[i] = context_id(epoch, i)) == OP_NONE)
+			return false;
+	}
+	return op_activity_add(op_writer_activity(epoch->writer),
+			       &dataset->activity, ids);
+}
+
 static int copy_images(const struct epoch *epoch, struct op_error *err)
 {
 	const struct pp_dataset *dataset = epoch->saving->dataset;
@@ -280,7 +318,7 @@ static int write_epoch(const struct saving *saving, uint32_t id,
 		return op_out_of_memory(err);
 	for (uint32_t node = 0; node < OP_NODE_FIRST; node++)
 		epoch.nodes[node] = node;
-	if (!add_rows(&epoch) || !add_arcs(&epoch))
+	if (!add_rows(&epoch) || !add_arcs(&epoch) || !add_activity(&epoch))
 		return op_out_of_memory(err);
 
 	struct op_slice slice = { .end = dataset->last_time -

@@ -138,6 +138,7 @@ static void settle_style(struct choices *choices,
 	style->global_percent = given[GLOBAL_PERCENT];
 	style->no_header = given[NO_HEADER];
 	style->inclusive = given[INCLUSIVE];
+	style->abridged = command->threshold < 0;
 	style->bottom_up = choices->view->bottom_up;
 	style->order.reverse = given[REVERSE];
 	style->order.long_names = given[LONG_NAMES];

@@ -58,6 +58,11 @@ const struct pp_view pp_views[] = {
 	  .threshold = TREE_THRESHOLD,
 	  .whole_stacks = true,
 	  .bottom_up = true },
+	{ .name = "threads",
+	  .help = "show how threads ran and waited, and on which locks",
+	  .write = pp_write_threads,
+	  .needs = PP_NEED_CALLS | PP_NEED_WAITS,
+	  .merge = ONE_COLUMN_EACH_EVENT },
 	{ .name = "stats", .help = "account for every sample of the session" },
 	{ 0 }
 };

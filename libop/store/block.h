@@ -24,6 +24,7 @@ enum op_block_type {
 	OP_BLOCK_END,
 	OP_BLOCK_ROWS,
 	OP_BLOCK_LABELS,
+	OP_BLOCK_ACTIVITY = 20,
 };
 
 struct op_block {

@@ -33,6 +33,7 @@ struct parser {
 	/* Each record takes a byte, so none so far has an ID beyond this. */
 	size_t id_limit;
 	size_t committed_arcs;
+	struct op_cursor activity; /* until its flush is committed */
 };
 
 /* The ID at which a table's block starts: later than @count if one was lost. */
@@ -183,6 +184,29 @@ static void note_committed(struct parser *parser, uint64_t sequence)
 	parser->committed_arcs = parser->epoch->arcs.count;
 }
 
+/* Add up the activity that has waited for what vouches for its flush. */
+static bool take_activity(struct parser *parser)
+{
+	struct op_epoch *epoch = parser->epoch;
+	struct op_cursor in = parser->activity;
+	parser->activity = (struct op_cursor){ 0 };
+	if (!in.size)
+		return true;
+	op_read_uleb(&in); /* the flush */
+	bool room =
+		op_read_activity(&in, &epoch->activity, epoch->contexts.count);
+	if (in.failed)
+		op_cursor_fail(parser->in);
+	return room;
+}
+
+static bool parse_activity(struct parser *parser)
+{
+	bool room = take_activity(parser);
+	parser->activity = *parser->in;
+	return room;
+}
+
 static bool parse_commit(struct parser *parser)
 {
 	struct op_epoch *epoch = parser->epoch;
@@ -236,11 +260,13 @@ static bool parse_block(struct parser *parser, uint16_t type)
 		return parse_symbols(parser);
 	case OP_BLOCK_ARCS:
 		return parse_arcs(parser);
+	case OP_BLOCK_ACTIVITY:
+		return parse_activity(parser);
 	case OP_BLOCK_COMMIT:
-		return parse_commit(parser);
+		return parse_commit(parser) && take_activity(parser);
 	case OP_BLOCK_END:
 		note_committed(parser, op_read_uleb(parser->in));
-		return true;
+		return take_activity(parser);
 	default:
 		return true;
 	}
@@ -249,6 +275,7 @@ static bool parse_block(struct parser *parser, uint16_t type)
 int op_epoch_parse_index(struct op_epoch *epoch, struct op_cursor file,
 			 bool closed, struct op_error *err)
 {
+	op_activity_init(&epoch->activity);
 	if (!PAD(&epoch->nodes, OP_NODE_FIRST, lost_node) ||
 	    !OP_APPEND(&epoch->labels, ""))
 		return op_out_of_memory(err);
@@ -321,5 +348,6 @@ void op_epoch_free(struct op_epoch *epoch)
 	op_array_free(&epoch->symbols);
 	op_array_free(&epoch->arcs);
 	op_array_free(&epoch->slices);
+	op_activity_free(&epoch->activity);
 	op_buffer_free(&epoch->index);
 }

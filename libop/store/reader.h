@@ -8,6 +8,7 @@
 
 #include "libop/buffer.h"
 #include "libop/event.h"
+#include "libop/store/activity.h"
 #include "libop/store/records.h"
 #include "libop/text.h"
 
@@ -39,6 +40,7 @@ struct op_epoch {
 	OP_ARRAY(struct op_saved_symbol) symbols;
 	OP_ARRAY(struct op_arc) arcs;
 	OP_ARRAY(struct op_slice) slices;
+	struct op_activity activity; /* lost contexts may have some */
 	struct op_accounts accounts;
 	uint64_t last_sequence;
 	uint64_t damaged_samples; /* known once the rows are read */

@@ -22,7 +22,14 @@ enum op_event_flag {
 	OP_EVENT_USER = 1 << 1,
 	OP_EVENT_TIMER = 1 << 2,    /* weights are nanoseconds */
 	OP_EVENT_STAND_IN = 1 << 3, /* a timer, as there was no cycle counter */
+	/* Counts are microseconds of waiting. The next three qualify it. */
+	OP_EVENT_OFF_CPU = 1 << 8,
+	OP_EVENT_NO_STACKS = 1 << 9,	  /* for want of privilege */
+	OP_EVENT_NO_PREEMPTION = 1 << 10, /* the kernel does not tell of it */
+	OP_EVENT_NO_FUTEXES = 1 << 11, /* without kernel names or registers */
 };
+
+#define OP_OFF_CPU_NAME "off-cpu"
 
 /** The name of the event in data from OProfile's timer mode. */
 #define OP_OPROFILE_TIMER "TIMER"
@@ -71,6 +78,7 @@ enum op_image_kind {
 };
 
 #define OP_NO_MAPPING_NAME "(no mapping)"
+#define OP_NO_STACK_NAME "(no stack)" /* of a wait */
 
 /** One build of a binary under one path. */
 struct op_image {
@@ -93,13 +101,24 @@ struct op_symbol {
 /** What a sample can be labelled with. A label is a string. */
 enum op_label_kind {
 	OP_LABEL_CGROUP, /* its path; none for the root */
+	OP_LABEL_STATE,	 /* with --waits: one of OP_STATE_*, or none */
+	OP_LABEL_FUTEX, /* of a wait: an address in hex, or one of OP_FUTEX_* */
 	OP_LABEL_KINDS
 };
+
+#define OP_STATE_SERIAL "serial" /* the rest of its team was blocked */
+#define OP_STATE_PREEMPTED "preempted"
+#define OP_STATE_BLOCKED "blocked"
+
+#define OP_FUTEX_JOIN "join" /* any that stands for the end of a thread */
+#define OP_FUTEX_MANY "many" /* those past the limit of one flush */
 
 /** The ID of the empty label, which stands for none. */
 #define OP_NO_LABEL 0
 
-/** Who ran. Thread and CPU are OP_NONE unless they were separated. */
+/** Who ran. Thread and CPU are OP_NONE unless they were separated; with --waits
+ * the thread is always known.
+ */
 struct op_context {
 	uint32_t event; /* index in the header's events */
 	uint32_t app;	/* image ID */
@@ -167,7 +186,7 @@ enum op_account {
 	OP_ACCOUNT_DISK_FULL,
 	OP_ACCOUNT_NO_MEMORY,
 
-	OP_ACCOUNT_LOST_RECORDS, /* of mappings and processes */
+	OP_ACCOUNT_LOST_RECORDS, /* of mappings, processes and switches */
 	OP_ACCOUNT_THROTTLED_NS,
 
 	/* Every stored stack is in exactly one of these five. */
@@ -179,7 +198,8 @@ enum op_account {
 
 	/* Words from /dev/oprofile that are part of no whole record. */
 	OP_ACCOUNT_UNDECODED,
-	OP_ACCOUNT_MULTIPLEXED_NS, /* that events waited for a counter */
+	OP_ACCOUNT_MULTIPLEXED_NS,   /* that events waited for a counter */
+	OP_ACCOUNT_LOST_WAIT_STACKS, /* the waits count, with no stack */
 	OP_ACCOUNT_COUNT
 };
 

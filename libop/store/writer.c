@@ -42,6 +42,7 @@ struct op_writer {
 	struct op_table contexts, locations, nodes, rows;
 	struct op_table named;		/* locations at which a symbol starts */
 	struct op_buffer symbols, arcs; /* encoded, since the last flush */
+	struct op_activity activity;
 	struct progress flushed;
 	uint64_t seed;
 	OP_ARRAY(uint64_t) paths; /* of the stack that is being looked up */
@@ -61,6 +62,7 @@ struct op_writer *op_writer_create(const struct op_epoch_header *header)
 		.rows = OP_TABLE(struct op_row, struct op_row_key),
 		.named = OP_TABLE(struct op_location, struct op_location),
 	};
+	op_activity_init(&writer->activity);
 	return writer;
 }
 
@@ -79,6 +81,7 @@ void op_writer_destroy(struct op_writer *writer)
 	op_table_free(&writer->named);
 	op_buffer_free(&writer->symbols);
 	op_buffer_free(&writer->arcs);
+	op_activity_free(&writer->activity);
 	free(writer);
 }
 
@@ -168,6 +171,14 @@ uint32_t op_writer_stack(struct op_writer *writer,
 	return node;
 }
 
+struct op_location op_writer_climb(const struct op_writer *writer, uint32_t *id)
+{
+	const struct node *node =
+		op_table_at(&writer->nodes, *id - OP_NODE_FIRST);
+	*id = node->parent;
+	return (struct op_location){ node->offset, node->image, 0 };
+}
+
 bool op_writer_count(struct op_writer *writer, const struct op_row_key *key,
 		     struct op_tally tally)
 {
@@ -208,9 +219,14 @@ bool op_writer_arc(struct op_writer *writer, const struct op_arc *arc)
 	return appended_whole(&writer->arcs, size);
 }
 
+struct op_activity *op_writer_activity(struct op_writer *writer)
+{
+	return &writer->activity;
+}
+
 size_t op_writer_row_count(const struct op_writer *writer)
 {
-	return writer->rows.count;
+	return writer->rows.count + op_activity_count(&writer->activity);
 }
 
 size_t op_writer_memory(const struct op_writer *writer)
@@ -286,6 +302,11 @@ static void put_tables(struct op_writer *writer, struct op_buffer *out)
 
 	put_table(out, OP_BLOCK_SYMBOLS, from->sequence + 1, &writer->symbols);
 	put_table(out, OP_BLOCK_ARCS, from->sequence + 1, &writer->arcs);
+
+	records.size = 0;
+	if (op_activity_count(&writer->activity))
+		op_put_activity(&records, &writer->activity);
+	put_table(out, OP_BLOCK_ACTIVITY, from->sequence + 1, &records);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -395,6 +416,7 @@ static void note_flushed(struct op_writer *writer, const struct op_flush *flush)
 	flushed->nodes = writer->nodes.count;
 	flushed->sequence++;
 	op_table_clear(&writer->rows);
+	op_activity_free(&writer->activity);
 	op_buffer_free(&writer->symbols);
 	op_buffer_free(&writer->arcs);
 }

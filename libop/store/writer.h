@@ -6,6 +6,7 @@
 #ifndef OP_STORE_WRITER_H
 #define OP_STORE_WRITER_H
 
+#include "libop/store/activity.h"
 #include "libop/store/flush.h"
 #include "libop/store/records.h"
 
@@ -35,6 +36,10 @@ uint32_t op_writer_stack(struct op_writer *writer,
 			 const struct op_location *calls, size_t count,
 			 uint32_t root);
 
+/** The call that the real node @id stands for. Sets @id to its parent. */
+struct op_location op_writer_climb(const struct op_writer *writer,
+				   uint32_t *id);
+
 /** Add to a row. This and the next two are false when memory runs out. */
 OP_MUST_CHECK bool op_writer_count(struct op_writer *writer,
 				   const struct op_row_key *key,
@@ -48,7 +53,10 @@ OP_MUST_CHECK bool op_writer_symbol(struct op_writer *writer, uint32_t image,
 OP_MUST_CHECK bool op_writer_arc(struct op_writer *writer,
 				 const struct op_arc *arc);
 
-/** The number of distinct rows since the last flush. */
+/** The sums to add to, by this writer's contexts. A flush empties them. */
+struct op_activity *op_writer_activity(struct op_writer *writer);
+
+/** The number of distinct rows and sums of activity since the last flush. */
 size_t op_writer_row_count(const struct op_writer *writer);
 
 /** About how many bytes the tables take, which no flush frees. */

@@ -105,6 +105,16 @@ static bool find_parts(struct op_table *parts, const struct pp_profile *profile)
 		if (!add_part(parts, &profile->dataset, arc->context,
 			      arc->caller))
 			return false;
+	/* The times of threads are saved as their applications' parts. */
+	for (uint32_t id = 0; id < profile->dataset.contexts.count; id++) {
+		const struct pp_context *context =
+			pp_context_at(&profile->dataset, id);
+		struct part part = { id, context->who.app };
+		if (pp_context_is_wait(&profile->dataset, context) &&
+		    pp_selects(&profile->selector, id, part.image) &&
+		    !op_table_get(parts, &part))
+			return false;
+	}
 	return true;
 }
 
@@ -115,7 +125,9 @@ static void account_for_the_rest(struct pp_dataset *dataset,
 	OP_TABLE_EACH(const struct pp_row, row, &dataset->rows) {
 		uint32_t image =
 			pp_location_at(dataset, row->key.location)->image;
-		if (has_part(parts, row->key.context, image))
+		if (has_part(parts, row->key.context, image) ||
+		    pp_context_is_wait(
+			    dataset, pp_context_at(dataset, row->key.context)))
 			continue;
 		const char *path = dataset->images.items[image].record.path;
 		uint64_t *from = &of[strcmp(path, OP_NO_MAPPING_NAME)
@@ -272,7 +284,7 @@ static int archive_session(struct archiver *archiver, char **name,
 	struct pp_query query = *request->query;
 	query.demangling = PP_DEMANGLE_NONE;
 	query.merge = PP_MERGE_ALL;
-	query.needs = PP_NEED_CALLS;
+	query.needs = PP_NEED_CALLS | PP_NEED_WAITS;
 	if (request->with_sources)
 		query.needs |= PP_SOURCES_NEED;
 	PP_AUTO_PROFILE struct pp_profile profile = { 0 };

@@ -44,6 +44,9 @@ static void put_samples(FILE *out, const struct pp_dataset *dataset)
 	 * damaged. */
 	uint64_t stored[2] = { 0 };
 	OP_TABLE_EACH(const struct pp_row, row, &dataset->rows) {
+		if (pp_context_is_wait(
+			    dataset, pp_context_at(dataset, row->key.context)))
+			continue;
 		uint32_t image =
 			pp_location_at(dataset, row->key.location)->image;
 		const char *path = dataset->images.items[image].record.path;
@@ -132,6 +135,10 @@ void pp_write_accounts(FILE *out, const struct pp_dataset *dataset)
 			"Waited for a hardware counter: %.3f s (weights are "
 			"scaled to make up for it)\n",
 			(double)of[OP_ACCOUNT_MULTIPLEXED_NS] / OP_SECOND);
-	fprintf(out, "Mapping records lost: %" PRIu64 "\n",
-		of[OP_ACCOUNT_LOST_RECORDS]);
+	bool waits = dataset->activity.threads.count;
+	fprintf(out, "Mapping%s records lost: %" PRIu64 "\n",
+		waits ? " and switch" : "", of[OP_ACCOUNT_LOST_RECORDS]);
+	if (waits)
+		fprintf(out, "Stacks of waits lost: %" PRIu64 "\n",
+			of[OP_ACCOUNT_LOST_WAIT_STACKS]);
 }

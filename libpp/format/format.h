@@ -20,6 +20,7 @@ struct pp_style {
 	bool global_percent;   /* -% */
 	bool no_header;	       /* -n */
 	bool inclusive;	       /* --inclusive */
+	bool abridged;	       /* no threshold was given */
 	bool bottom_up;	       /* of a tree */
 };
 
@@ -49,6 +50,8 @@ pp_format pp_write_text;
 pp_format pp_write_tree;
 /** One line for each stack, for flame graphs; CALLS and INLINES. */
 pp_format pp_write_folded;
+/** Threads, their waits and their locks; CALLS and WAITS. */
+pp_format pp_write_threads;
 /** OProfile's XML; FUNCTIONS. */
 pp_format pp_write_xml;
 /** All of the model, as in doc/exports.md; CALLS, INLINES and both LINES. */

@@ -89,6 +89,17 @@ void pp_put_event_line(FILE *out, const struct op_event *event,
 		fprintf(out, "%sProfiling through timer interrupt\n", prefix);
 		return;
 	}
+	if (event->flags & OP_EVENT_OFF_CPU) {
+		fprintf(out,
+			"%sCounted " OP_OFF_CPU_NAME
+			" time: each \"sample\" is "
+			"one microsecond that a thread waited%s\n",
+			prefix,
+			event->flags & OP_EVENT_NO_STACKS
+				? " (no stacks, which need more privilege)"
+				: "");
+		return;
+	}
 	fprintf(out, "%sCounted ", prefix);
 	pp_put_name(out, event->name);
 	fputs(" events (", out);

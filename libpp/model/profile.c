@@ -19,13 +19,22 @@ const struct pp_merge_choice pp_merge_choices[PP_MERGE_CHOICES] = {
 	{ "all", PP_MERGE_ALL },
 };
 
-static bool is_selected(const struct pp_profile *profile,
-			const struct pp_selector *selector, uint32_t context,
+/* Microseconds of waiting would swamp the samples of a plain report. */
+static bool wants_waits(const struct pp_profile *profile,
+			const struct pp_spec *spec)
+{
+	return profile->query->needs & PP_NEED_WAITS ||
+	       spec->values[PP_TERM_EVENT].count ||
+	       spec->values[PP_TERM_STATE].count ||
+	       spec->values[PP_TERM_FUTEX].count;
+}
+
+static bool is_selected(const struct pp_profile *profile, uint32_t context,
 			uint32_t location)
 {
 	const struct pp_dataset *dataset = &profile->dataset;
 	uint32_t image = pp_location_at(dataset, location)->image;
-	return pp_selects(selector, context, image) &&
+	return pp_selects(&profile->selector, context, image) &&
 	       (!profile->query->exclude_dependent ||
 		pp_dataset_owner(dataset, pp_context_at(dataset, context),
 				 image) == image);
@@ -35,14 +44,18 @@ static int select_samples(struct pp_profile *profile,
 			  const struct pp_spec *spec, struct op_error *err)
 {
 	const struct pp_dataset *dataset = &profile->dataset;
-	PP_AUTO_SELECTOR struct pp_selector selector;
-	if (pp_selector_init(&selector, spec, dataset, err) < 0)
+	bool with_waits = wants_waits(profile, spec);
+	if (pp_selector_init(&profile->selector, spec, dataset, err) < 0)
 		return -1;
 	if (!OP_RESERVE(&profile->samples, dataset->rows.count))
 		return op_out_of_memory(err);
 	OP_TABLE_EACH(const struct pp_row, row, &dataset->rows) {
-		if (!is_selected(profile, &selector, row->key.context,
-				 row->key.location))
+		if (!is_selected(profile, row->key.context,
+				 row->key.location) ||
+		    (!with_waits &&
+		     pp_context_is_wait(
+			     dataset,
+			     pp_context_at(dataset, row->key.context))))
 			continue;
 		uint32_t image =
 			pp_location_at(dataset, row->key.location)->image;
@@ -55,8 +68,7 @@ static int select_samples(struct pp_profile *profile,
 			};
 	}
 	OP_EACH(arc, &dataset->arcs)
-		if (is_selected(profile, &selector, arc->context,
-				arc->caller) &&
+		if (is_selected(profile, arc->context, arc->caller) &&
 		    !OP_APPEND(&profile->arcs, *arc))
 			return op_out_of_memory(err);
 	return 0;
@@ -80,6 +92,10 @@ static int explain_emptiness(const struct pp_profile *profile,
 	}
 	op_reject(err, "no samples in %s match the profile specification",
 		  session);
+	if (dataset->activity.threads.count && !wants_waits(profile, spec))
+		return op_advise(err, "For the time that was spent waiting, "
+				      "give event:" OP_OFF_CPU_NAME
+				      " or --threads.");
 	if (spec->values[PP_TERM_CPU].count ||
 	    spec->values[PP_TERM_TID].count || spec->values[PP_TERM_TGID].count)
 		op_advise(err, "cpu:, tid: and tgid: need data that was "
@@ -101,9 +117,14 @@ static uint32_t merged_event(const struct pp_profile *profile, uint32_t id)
 static struct pp_class class_for(const struct pp_profile *profile,
 				 uint32_t context)
 {
-	const struct op_context *who =
-		&pp_context_at(&profile->dataset, context)->who;
+	const struct pp_context *recorded =
+		pp_context_at(&profile->dataset, context);
+	const struct op_context *who = &recorded->who;
 	unsigned merge = profile->query->merge;
+	/* --waits stores threads, but they get columns only on request. */
+	if (profile->dataset.activity.threads.count &&
+	    !(recorded->separate & OP_SEPARATE_THREAD))
+		merge |= PP_MERGE_TGID;
 	return (struct pp_class){
 		.event = merged_event(profile, who->event),
 		.tgid = merge & PP_MERGE_TGID ? OP_NONE : who->tgid,
@@ -276,7 +297,9 @@ int pp_profile_build(struct pp_profile *profile, const struct pp_spec *spec,
 	    select_samples(profile, spec, err) < 0)
 		return -1;
 	warn_of_losses(&profile->dataset, log);
-	if (!profile->samples.count) {
+	bool has_threads = query->needs & PP_NEED_WAITS &&
+			   profile->dataset.activity.threads.count;
+	if (!profile->samples.count && !has_threads) {
 		explain_emptiness(profile, spec, err);
 		err->code = ENODATA;
 		return -1;
@@ -291,6 +314,7 @@ int pp_profile_build(struct pp_profile *profile, const struct pp_spec *spec,
 void pp_profile_free(struct pp_profile *profile)
 {
 	pp_dataset_free(&profile->dataset);
+	pp_selector_free(&profile->selector);
 	free(profile->image_names);
 	op_array_free(&profile->classes);
 	op_array_free(&profile->samples);

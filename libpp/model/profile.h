@@ -36,6 +36,8 @@ enum pp_need {
 	PP_NEED_DETAILS = 1 << 3,      /* pp_profile.details */
 	PP_NEED_CALLS = 1 << 4,	       /* callers and arcs, with their places */
 	PP_NEED_INLINES = 1 << 5,      /* pp_place's inlined functions */
+	/** The event off-cpu, which otherwise has to be asked for by name. */
+	PP_NEED_WAITS = 1 << 8,
 };
 
 /** What the user asked for, besides the specification. Zero: the defaults. */
@@ -88,6 +90,7 @@ struct pp_image_name {
 struct pp_profile {
 	const struct pp_query *query;
 	struct pp_dataset dataset;
+	struct pp_selector selector;
 	struct pp_image_name *image_names; /* by image */
 	OP_ARRAY(struct pp_class) classes; /* in order of their fields */
 	unsigned axes; /* enum pp_axis bits: in what the classes differ */

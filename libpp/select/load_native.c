@@ -199,6 +199,8 @@ static int load_epoch(struct pp_dataset *dataset,
 	if (!ids.images || !ids.contexts || !ids.locations || !ids.nodes ||
 	    !pp_dataset_machine(dataset, &epoch.header.machine) ||
 	    !add_images(&ids) || !add_contexts(&ids) ||
+	    !op_activity_add(&dataset->activity, &epoch.activity,
+			     ids.contexts) ||
 	    (session->with_stacks &&
 	     (!add_locations(&ids) || !add_calls(&ids))))
 		return op_out_of_memory(err);

@@ -53,6 +53,14 @@ static bool allows_event(const op_list *names, const struct op_event *event)
 	return !names->count;
 }
 
+static bool allows_word(const op_list *words, const char *label)
+{
+	OP_EACH(word, words)
+		if (strcasecmp(*word, label) == 0)
+			return true;
+	return !words->count;
+}
+
 static bool allows_context(const struct pp_spec *spec,
 			   const struct pp_dataset *dataset, uint32_t id)
 {
@@ -69,6 +77,10 @@ static bool allows_context(const struct pp_spec *spec,
 			     who->tid != OP_NONE) &&
 	       allows_number(&values[PP_TERM_TGID], who->tgid,
 			     who->tgid != OP_NONE) &&
+	       allows_word(&values[PP_TERM_STATE],
+			   pp_label_of(dataset, id, OP_LABEL_STATE)) &&
+	       allows_word(&values[PP_TERM_FUTEX],
+			   pp_label_of(dataset, id, OP_LABEL_FUTEX)) &&
 	       (!values[PP_TERM_CGROUP].count ||
 		pp_cgroup_matches(&values[PP_TERM_CGROUP],
 				  pp_label_of(dataset, id, OP_LABEL_CGROUP)));

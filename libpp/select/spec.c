@@ -20,6 +20,8 @@ static const char *const tags[PP_TERM_ANY_IMAGE] = {
 	[PP_TERM_TID] = "tid",
 	[PP_TERM_TGID] = "tgid",
 	[PP_TERM_CGROUP] = "cgroup",
+	[PP_TERM_STATE] = "state",
+	[PP_TERM_FUTEX] = "futex",
 };
 
 /* Also moves @word past the tag, if it has one. */

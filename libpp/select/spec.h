@@ -19,6 +19,8 @@ enum pp_term {
 	PP_TERM_TID,
 	PP_TERM_TGID,
 	PP_TERM_CGROUP,
+	PP_TERM_STATE,
+	PP_TERM_FUTEX,
 	PP_TERM_ANY_IMAGE, /* a bare name */
 	PP_TERMS
 };

@@ -1,0 +1,335 @@
+/* `opreport --threads`: where the time of threads went, on and off the CPUs. */
+#include "libpp/model/threads.h"
+#include "libop/clock.h"
+#include "libpp/format/format.h"
+#include "libpp/format/text.h"
+#include "libpp/model/tree.h"
+
+#include <inttypes.h>
+
+#define TIME_WIDTH 11
+#define COUNT_WIDTH 10
+#define PERCENT_WIDTH 9
+#define ID_WIDTH 9
+#define NAME_WIDTH 17
+#define ADDRESS_WIDTH 16
+#define BAR_WIDTH 30
+
+/* Without --threshold, each list is cut to what fits on a screen. */
+#define USUAL_THREADS 40
+#define USUAL_TEAMS 5
+#define USUAL_FUNCTIONS 15
+#define USUAL_FUTEXES 10
+#define USUAL_STACKS 3
+
+struct page {
+	FILE *out;
+	const struct pp_profile *profile;
+	const struct pp_threads *threads;
+	const struct pp_style *style;
+};
+
+static double percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100 * (double)part / (double)whole : 0;
+}
+
+/* Whether row @index, with @share percent, is in a list of @usual rows. */
+static bool shows(const struct page *page, size_t index, size_t usual,
+		  double share)
+{
+	return page->style->abridged ? index < usual
+				     : share >= page->style->order.threshold;
+}
+
+static void put_omitted(const struct page *page, const char *indent,
+			size_t count)
+{
+	if (count)
+		fprintf(page->out, "%s(%zu more; --threshold=0 shows all)\n",
+			indent, count);
+}
+
+static void time_cell(struct pp_line *line, uint64_t nanoseconds)
+{
+	char text[32];
+	snprintf(text, sizeof(text), "%.3f",
+		 (double)nanoseconds / OP_MILLISECOND);
+	pp_cell(line, text, TIME_WIDTH);
+}
+
+static const char *image_name(const struct page *page, uint32_t image)
+{
+	const struct pp_image_name *name = &page->profile->image_names[image];
+	return page->style->order.long_names ? name->full : name->base;
+}
+
+static void put_gaps(const struct page *page)
+{
+	const uint64_t *of = page->profile->dataset.accounts.of;
+	uint32_t flags = page->threads->flags;
+	if (flags & OP_EVENT_NO_STACKS)
+		fputs("Missing: the stacks of waits, and so the locks. To "
+		      "record them, use sudo or set\n"
+		      "kernel.perf_event_paranoid to 1.\n",
+		      page->out);
+	else if (flags & OP_EVENT_NO_FUTEXES)
+		fputs("Missing: the locks, which need kernel symbols and the "
+		      "registers of x86 or AArch64.\n",
+		      page->out);
+	if (flags & OP_EVENT_NO_PREEMPTION)
+		fputs("Missing: preemption, which Linux tells of since 4.17. "
+		      "It is counted as blocked.\n",
+		      page->out);
+	if (of[OP_ACCOUNT_LOST_RECORDS])
+		fprintf(page->out,
+			"Missing: %" PRIu64 " records were lost. The time "
+			"that they leave open is \"unknown\".\n",
+			of[OP_ACCOUNT_LOST_RECORDS]);
+	if (of[OP_ACCOUNT_LOST_WAIT_STACKS])
+		fprintf(page->out,
+			"Missing: the stacks of %" PRIu64 " switches were "
+			"lost, so locks may have had longer waits.\n"
+			"Record with --unwind=fp or a smaller --stack-size.\n",
+			of[OP_ACCOUNT_LOST_WAIT_STACKS]);
+}
+
+static void put_thread(const struct page *page, const struct pp_thread *thread)
+{
+	struct pp_line line = { page->out, 0 };
+	for (size_t state = 0; state < OP_THREAD_STATES; state++)
+		time_cell(&line, thread->times.in[state]);
+	time_cell(&line, thread->life);
+	pp_number_cell(&line, thread->times.blocks, COUNT_WIDTH);
+	pp_number_cell(&line, thread->times.preemptions, COUNT_WIDTH);
+	pp_number_cell(&line, thread->tgid, ID_WIDTH);
+	pp_number_cell(&line, thread->tid, ID_WIDTH);
+	pp_cell(&line, *thread->name ? thread->name : "(unnamed)", NAME_WIDTH);
+	pp_cell(&line, image_name(page, thread->app), 0);
+	pp_end_line(&line);
+}
+
+static void put_threads(const struct page *page)
+{
+	uint64_t work = 0;
+	OP_EACH(thread, &page->threads->threads)
+		work += thread->times.in[OP_THREAD_RUNNING];
+	fputs("\nThreads (times in ms)\n"
+	      "running    preempted  blocked    unknown    life       blocks   "
+	      " "
+	      "preempts  tgid     tid      name             app name\n",
+	      page->out);
+	size_t shown = 0;
+	OP_EACH(thread, &page->threads->threads) {
+		if (!shows(page, shown, USUAL_THREADS,
+			   percent(thread->times.in[OP_THREAD_RUNNING], work)))
+			break;
+		put_thread(page, thread);
+		shown++;
+	}
+	put_omitted(page, "", page->threads->threads.count - shown);
+}
+
+static void put_level(const struct page *page, const struct pp_level *level,
+		      uint64_t duration)
+{
+	char bar[BAR_WIDTH + 1] = "";
+	double share = percent(level->running, duration);
+	memset(bar, '#',
+	       (size_t)OP_MIN(share / 100 * BAR_WIDTH + 0.5, BAR_WIDTH));
+	struct pp_line line = { page->out, 0 };
+	pp_number_cell(&line, level->threads, ID_WIDTH);
+	time_cell(&line, level->running);
+	pp_percent_cell(&line, share, PERCENT_WIDTH);
+	time_cell(&line, level->runnable);
+	pp_percent_cell(&line, percent(level->runnable, duration),
+			PERCENT_WIDTH);
+	if (*bar)
+		pp_cell(&line, bar, 0);
+	pp_end_line(&line);
+}
+
+static void put_team(const struct page *page, const struct pp_team *team)
+{
+	double running = 0;
+	OP_EACH(level, &team->levels)
+		running += level->threads *
+			   percent(level->running, team->duration) / 100;
+	fputs("\nThreads at once", page->out);
+	if (team->tgid != OP_NONE) {
+		fputs(" in ", page->out);
+		pp_put_name(page->out, image_name(page, team->app));
+		fprintf(page->out, " (tgid:%" PRIu32 ")", team->tgid);
+	}
+	fprintf(page->out,
+		": %.2f running on average; serial for %.1f%% of the time\n"
+		"threads  running    %%        runnable   %%\n",
+		running, percent(team->serial, team->duration));
+	OP_EACH(level, &team->levels)
+		put_level(page, level, team->duration);
+}
+
+static void put_teams(const struct page *page)
+{
+	uint64_t work = 0;
+	OP_EACH(team, &page->threads->teams)
+		work += team->work;
+	size_t shown = 0;
+	OP_EACH(team, &page->threads->teams) {
+		if (!shows(page, shown, USUAL_TEAMS, percent(team->work, work)))
+			break;
+		put_team(page, team);
+		shown++;
+	}
+	put_omitted(page, "", page->threads->teams.count - shown);
+}
+
+static void put_serial(const struct page *page)
+{
+	const struct pp_threads *threads = page->threads;
+	if (!threads->serial.count)
+		return;
+	fputs("\nSerial functions, which ran while all other threads were "
+	      "blocked (",
+	      page->out);
+	pp_put_name(page->out,
+		    page->profile->dataset.events.items[threads->serial_event]
+			    .name);
+	fputs(")\nsamples   %        of own % image name       symbol name\n",
+	      page->out);
+	size_t shown = 0;
+	OP_EACH(entry, &threads->serial) {
+		double share = pp_percent(entry->serial, threads->serial_total);
+		if (!shows(page, shown, USUAL_FUNCTIONS, share))
+			break;
+		const struct pp_symbol *symbol =
+			pp_function_symbol(page->profile, entry->function);
+		struct pp_line line = { page->out, 0 };
+		pp_number_cell(&line, entry->serial.count, COUNT_WIDTH);
+		pp_percent_cell(&line, share, PERCENT_WIDTH);
+		pp_percent_cell(&line, pp_percent(entry->serial, entry->all),
+				PERCENT_WIDTH);
+		pp_cell(&line, image_name(page, symbol->image), NAME_WIDTH);
+		pp_cell(&line, pp_symbol_name(symbol), 0);
+		pp_end_line(&line);
+		shown++;
+	}
+	put_omitted(page, "", threads->serial.count - shown);
+}
+
+static void put_frame(const struct page *page, uint32_t location)
+{
+	const struct pp_profile *profile = page->profile;
+	const struct pp_symbol *symbol =
+		&profile->names.symbols
+			 .items[pp_place_at(profile, location)->symbol];
+	if (symbol->name) {
+		pp_put_name(page->out, symbol->name);
+		return;
+	}
+	putc('[', page->out);
+	pp_put_name(page->out, profile->image_names[symbol->image].base);
+	putc(']', page->out);
+}
+
+static void put_stack(const struct page *page,
+		      const struct pp_waiting_stack *stack)
+{
+	struct pp_line line = { page->out, 4 };
+	time_cell(&line, stack->time);
+	pp_cell(&line, "", 0);
+	put_frame(page, stack->location);
+	uint32_t id = stack->caller;
+	while (id >= OP_NODE_FIRST) {
+		const struct op_node *node =
+			pp_node_at(&page->profile->dataset, id);
+		fputs(" < ", page->out);
+		put_frame(page, node->location);
+		id = node->parent;
+	}
+	fputs(id == OP_NODE_TRUNCATED ? " < " PP_TRUNCATED "\n" : "\n",
+	      page->out);
+}
+
+static void put_futex(const struct page *page, const struct pp_futex *futex)
+{
+	struct pp_line line = { page->out, 0 };
+	time_cell(&line, futex->time);
+	pp_number_cell(&line, futex->waits, COUNT_WIDTH);
+	time_cell(&line, futex->longest);
+	pp_number_cell(&line, futex->thread_count, ID_WIDTH);
+	pp_cell(&line, pp_futex_kind_name(futex->kind), TIME_WIDTH);
+	pp_cell(&line, futex->name, ADDRESS_WIDTH);
+	pp_number_cell(&line, futex->tgid, ID_WIDTH);
+	pp_cell(&line, image_name(page, futex->app), 0);
+	pp_end_line(&line);
+	size_t shown = 0;
+	OP_EACH(stack, &futex->stacks) {
+		if (!shows(page, shown, USUAL_STACKS,
+			   percent(stack->time, futex->time)))
+			break;
+		put_stack(page, stack);
+		shown++;
+	}
+	put_omitted(page, "    ", futex->stacks.count - shown);
+}
+
+/* Apart, as idle workers wait far longer than anyone does for a lock. */
+static void put_futexes(const struct page *page, bool locks)
+{
+	uint64_t time = 0;
+	size_t count = 0, shown = 0;
+	OP_EACH(futex, &page->threads->futexes) {
+		if ((futex->kind == PP_FUTEX_LOCK) == locks) {
+			time += futex->time;
+			count++;
+		}
+	}
+	if (!count) {
+		if (locks && !(page->threads->flags & OP_EVENT_NO_FUTEXES))
+			fputs("\nContended locks: none\n", page->out);
+		return;
+	}
+	fprintf(page->out,
+		"\n%s (times in ms)\n"
+		"waited     waits     longest    threads  kind       "
+		"futex           tgid     app name\n",
+		locks ? "Contended locks" : "Other waits on futexes");
+	OP_EACH(futex, &page->threads->futexes) {
+		if ((futex->kind == PP_FUTEX_LOCK) == locks &&
+		    shows(page, shown, USUAL_FUTEXES,
+			  percent(futex->time, time))) {
+			put_futex(page, futex);
+			shown++;
+		}
+	}
+	put_omitted(page, "", count - shown);
+}
+
+int pp_write_threads(const struct pp_report *report, struct op_error *err)
+{
+	PP_AUTO_THREADS struct pp_threads threads;
+	if (pp_threads_build(&threads, report->profile, err) < 0)
+		return -1;
+	if (!threads.flags) {
+		op_reject(err, "this report needs waits, and the session has "
+			       "none");
+		return op_advise(err, "Record them with `operf --waits` or "
+				      "`opcontrol --waits`.");
+	}
+	if (!threads.threads.count) {
+		op_reject(err, "no thread matches the profile specification");
+		return op_advise(err, "Pick threads by image, tgid: or tid:.");
+	}
+	struct page page = { report->out, report->profile, &threads,
+			     report->style };
+	if (!report->style->no_header)
+		pp_put_cpu_line(page.out, &page.profile->dataset.machine, "");
+	put_gaps(&page);
+	put_threads(&page);
+	put_teams(&page);
+	put_serial(&page);
+	put_futexes(&page, true);
+	put_futexes(&page, false);
+	return 0;
+}

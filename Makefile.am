@@ -1,6 +1,6 @@
 # One non-recursive build; each folder adds its targets in its local.mk.
 AM_CPPFLAGS = -I$(top_srcdir) -include config.h $(XML_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
+AM_CFLAGS = -std=gnu11 -pthread -ffunction-sections -fdata-sections $(WARNINGS)
 ARFLAGS = cr
 ACLOCAL_AMFLAGS = -I build-aux
 

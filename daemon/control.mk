@@ -6,6 +6,3 @@ daemon_libcontrol_a_SOURCES = \
 	daemon/service.c daemon/service.h \
 	daemon/status.c daemon/status.h
 RECORDER_LIBS = daemon/libcontrol.a daemon/libcollector.a libop/libop.a
-
-bin_PROGRAMS += daemon/oprofiled
-daemon_oprofiled_LDADD = $(RECORDER_LIBS)

@@ -16,26 +16,11 @@ static bool add_owned(op_list *list, char *text)
 	return owned && op_list_add(list, owned);
 }
 
-/* Beside this program when installed; in the build tree, in ../daemon. */
-static char *find_daemon(void)
-{
-	static const char *const places[] = { "", "../daemon/" };
-	OP_AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-	for (size_t i = 0; self && i < OP_COUNT_OF(places); i++) {
-		OP_AUTO_FREE char *path = op_format(
-			"%.*s%s" DAEMON, (int)(op_base_name(self) - self), self,
-			places[i]);
-		if (path && access(path, X_OK) == 0)
-			return OP_TAKE(path);
-	}
-	return strdup(DAEMON);
-}
-
 static bool build_arguments(op_list *words, const struct op_settings *settings,
 			    bool paused)
 {
 	static const struct op_settings defaults;
-	if (!add_owned(words, find_daemon()))
+	if (!op_list_add(words, DAEMON))
 		return false;
 	OP_EACH_SETTING(setting) {
 		if (!setting->key || !(setting->programs & OP_OPROFILED))
@@ -64,8 +49,8 @@ static int spawn(char **argv, int messages, pid_t *pid)
 	code = posix_spawn_file_actions_adddup2(&actions, messages,
 						STDERR_FILENO);
 	if (!code)
-		code = posix_spawnp(pid, argv[0], &actions, NULL, argv,
-				    environ);
+		code = posix_spawn(pid, "/proc/self/exe", &actions, NULL, argv,
+				   environ);
 	posix_spawn_file_actions_destroy(&actions);
 	return code;
 }
@@ -97,8 +82,8 @@ int launch_daemon(const struct op_settings *settings, bool paused,
 	int code = spawn(words.items, ends[1], &pid);
 	close(ends[1]);
 	if (code) {
-		op_error_set(err, code, "cannot run %s", words.items[0]);
-		return op_advise(err, "Install it beside opcontrol.");
+		op_error_set(err, code, "cannot run " DAEMON);
+		return op_advise(err, "Mount /proc: the daemon needs it.");
 	}
 	char text[4 * OP_MESSAGE_SIZE] = "";
 	int status = -1;

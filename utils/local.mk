@@ -1,12 +1,35 @@
 include daemon/control.mk
 
-bin_PROGRAMS += utils/opcontrol utils/operf
-
-utils_opcontrol_SOURCES = \
+bin_PROGRAMS += utils/opscope
+utils_opscope_SOURCES = \
 	utils/actions.c utils/actions.h \
+	utils/child.c utils/child.h \
+	utils/commands.h \
 	utils/launch.c utils/launch.h \
-	utils/opcontrol.c
-utils_opcontrol_LDADD = $(RECORDER_LIBS)
+	utils/opcontrol.c \
+	utils/operf.c \
+	utils/oprofiled.c \
+	utils/opscope.c
+utils_opscope_LDADD = $(RECORDER_LIBS)
+utils_opscope_LDFLAGS = $(AM_LDFLAGS) -Wl,--gc-sections
 
-utils_operf_SOURCES = utils/child.c utils/child.h utils/operf.c
-utils_operf_LDADD = $(RECORDER_LIBS)
+# One for each command in utils/commands.h.
+COMMAND_LINKS = utils/opcontrol utils/operf daemon/oprofiled
+CLEANFILES += $(COMMAND_LINKS)
+
+all-local: $(COMMAND_LINKS)
+$(COMMAND_LINKS): utils/opscope
+	$(AM_V_at)ln -sf ../utils/opscope $@
+
+INSTALLED_NAME = `basename $$command | sed '$(transform)'`
+
+install-exec-hook:
+	command=opscope; program=$(INSTALLED_NAME); \
+	for command in $(COMMAND_LINKS); do \
+		ln -sf $$program "$(DESTDIR)$(bindir)/$(INSTALLED_NAME)" || exit; \
+	done
+
+uninstall-hook:
+	for command in $(COMMAND_LINKS); do \
+		rm -f "$(DESTDIR)$(bindir)/$(INSTALLED_NAME)"; \
+	done

@@ -3,6 +3,7 @@
 #include "libop/process.h"
 #include "libop/session.h"
 #include "utils/actions.h"
+#include "utils/commands.h"
 
 /* X(option, letter, value, function, help) */
 #define ACTIONS(X)                                                           \
@@ -102,7 +103,7 @@ static void invocation_free(struct invocation *call)
 	op_settings_free(&call->settings);
 }
 
-int main(int argc, char **argv)
+int opcontrol_main(int argc, char **argv)
 {
 	OP_AUTO(invocation_free) struct invocation call = { 0 };
 	struct op_arguments arguments;

@@ -5,6 +5,7 @@
 #include "libop/options.h"
 #include "libop/process.h"
 #include "utils/child.h"
+#include "utils/commands.h"
 
 #include <limits.h>
 #include <sys/signalfd.h>
@@ -244,7 +245,7 @@ static int profile(const struct op_settings *settings,
 	return status;
 }
 
-int main(int argc, char **argv)
+int operf_main(int argc, char **argv)
 {
 	OP_AUTO_SETTINGS struct op_settings settings = { 0 };
 	struct op_arguments arguments;

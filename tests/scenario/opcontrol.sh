@@ -270,9 +270,6 @@ test_a_daemon_that_cannot_start_says_why() {
 		opcontrol --start --frequency=50
 	cmp before .oprofile/daemonrc
 	expect_state 'not running'
-	mkdir alone
-	cp "$(command -v opcontrol)" alone
-	expect_error 'cannot run oprofiled' env PATH=/absent alone/opcontrol --start
 }
 
 test_the_daemon_saves_its_samples_when_ended() {

@@ -4,6 +4,7 @@
 #include "libop/file.h"
 #include "libop/options.h"
 #include "libop/process.h"
+#include "utils/commands.h"
 
 #include <limits.h>
 #include <sys/wait.h>
@@ -110,7 +111,7 @@ static int launch(const struct op_settings *settings, bool paused)
 		   : run_daemon(settings, paused, ends[1]);
 }
 
-int main(int argc, char **argv)
+int oprofiled_main(int argc, char **argv)
 {
 	OP_AUTO_SETTINGS struct op_settings settings = { 0 };
 	struct op_arguments arguments;

@@ -30,6 +30,7 @@ include tests/bench/local.mk
 include tests/fuzz/local.mk
 include tests/core.mk
 include tests/cross/local.mk
+include tests/guest/local.mk
 include tests/unwind.mk
 include tests/control.mk
 include tests/pitfalls/local.mk

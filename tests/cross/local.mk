@@ -1,4 +1,6 @@
 EXTRA_DIST += tests/cross/lib.sh tests/cross/targets.sh
 
-clean-local:
+clean-local: clean-cross-builds
+.PHONY: clean-cross-builds
+clean-cross-builds:
 	rm -rf tests/cross/builds

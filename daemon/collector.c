@@ -3,6 +3,7 @@
 #include "daemon/machine.h"
 #include "daemon/perf/open.h"
 #include "daemon/source.h"
+#include "daemon/waits/waits.h"
 #include "libop/clock.h"
 
 #define DEFAULT_FLUSH_INTERVAL 10
@@ -10,6 +11,7 @@
 #define SWEEP_EXITS 1024
 
 struct opd_collector {
+	struct op_settings settings; /* borrows the strings */
 	struct opd_machine_text machine_text;
 	struct op_epoch_header header;
 	struct opd_recording recording;
@@ -34,6 +36,18 @@ static void load_kernel_names(struct opd_collector *collector)
 			"below 2");
 }
 
+static int follow_waits(struct opd_collector *collector,
+			struct opd_target target, struct op_error *err)
+{
+	uint32_t last = collector->source->event_count - 1;
+	struct op_event *event = &collector->source->events[last];
+	if (!(event->flags & OP_EVENT_OFF_CPU))
+		return op_reject(err, "--waits needs perf_events");
+	collector->counter.waits =
+		opd_waits_create(&collector->counter, target, event, last);
+	return collector->counter.waits ? 0 : op_out_of_memory(err);
+}
+
 struct opd_collector *opd_collector_create(const struct op_settings *settings,
 					   struct opd_target target,
 					   const struct op_log *log,
@@ -44,6 +58,10 @@ struct opd_collector *opd_collector_create(const struct op_settings *settings,
 		op_out_of_memory(err);
 		return NULL;
 	}
+	collector->settings = *settings;
+	if (settings->waits && !settings->depth)
+		collector->settings.depth = OP_MAX_STACK_DEPTH;
+	settings = &collector->settings;
 	collector->recording.header = &collector->header;
 	collector->recording.log = log;
 	opd_counter_init(&collector->counter, settings, &collector->recording);
@@ -65,6 +83,10 @@ struct opd_collector *opd_collector_create(const struct op_settings *settings,
 		OP_SECOND * (settings->flush_interval ? settings->flush_interval
 						      : DEFAULT_FLUSH_INTERVAL);
 	load_kernel_names(collector);
+	if (settings->waits && follow_waits(collector, target, err) < 0) {
+		opd_collector_destroy(collector);
+		return NULL;
+	}
 	return collector;
 }
 
@@ -74,6 +96,7 @@ void opd_collector_destroy(struct opd_collector *collector)
 		return;
 	if (collector->source)
 		collector->source->destroy(collector->source);
+	opd_waits_destroy(collector->counter.waits);
 	opd_recording_release(&collector->recording);
 	opd_counter_release(&collector->counter);
 	free(collector);
@@ -91,9 +114,11 @@ int opd_collector_begin(struct opd_collector *collector, const char *path,
 static void prepare_flush(struct opd_collector *collector)
 {
 	struct opd_processes *processes = &collector->counter.processes;
-	collector->next_flush =
-		op_clock(CLOCK_MONOTONIC) + collector->flush_interval;
+	uint64_t now = op_clock(CLOCK_MONOTONIC);
+	collector->next_flush = now + collector->flush_interval;
 	collector->source->drain(collector->source);
+	if (collector->counter.waits)
+		opd_waits_settle(collector->counter.waits, now);
 	opd_processes_sweep(processes);
 	opd_binaries_sweep(&processes->binaries, &collector->recording);
 }
@@ -127,7 +152,17 @@ int opd_collector_enable(struct opd_collector *collector, bool on,
 	/* What is left from before a pause belongs to the old mappings. */
 	if (on && collector->recording.writer)
 		collector->source->drain(collector->source);
-	return collector->source->enable(collector->source, on, err);
+	struct opd_waits *waits = collector->counter.waits;
+	uint64_t now = op_clock(CLOCK_MONOTONIC);
+	int result = collector->source->enable(collector->source, on, err);
+	if (waits && on) {
+		opd_waits_resume(waits);
+	} else if (waits) {
+		if (collector->recording.writer)
+			collector->source->drain(collector->source);
+		opd_waits_pause(waits, now);
+	}
+	return result;
 }
 
 int opd_collector_run(struct opd_collector *collector, struct pollfd *watched,

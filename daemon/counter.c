@@ -1,5 +1,6 @@
 #include "daemon/counter.h"
 
+#include "daemon/waits/waits.h"
 #include "libop/clock.h"
 
 /* How stale the list of modules may be, for an address inside one or none. */
@@ -300,11 +301,12 @@ static uint32_t store_callers(struct visit *visit, enum op_account *ending)
 				       : OP_NODE_TRUNCATED);
 }
 
-static uint32_t store_context(const struct opd_counter *counter,
-			      const struct opd_sample *sample, uint32_t app)
+static inline struct op_context context_of(const struct opd_counter *counter,
+					   const struct opd_sample *sample,
+					   uint32_t app)
 {
 	uint32_t separate = counter->settings->separate;
-	bool by_thread = separate & OP_SEPARATE_THREAD;
+	bool by_thread = separate & OP_SEPARATE_THREAD || counter->waits;
 	/* A reaped task's IDs are -1: file it with the idle task's, 0. */
 	bool has_ids = sample->pid != OP_NONE && sample->tid != OP_NONE;
 	struct op_context context = {
@@ -314,6 +316,17 @@ static uint32_t store_context(const struct opd_counter *counter,
 		.tid = by_thread ? has_ids * sample->tid : OP_NONE,
 		.cpu = separate & OP_SEPARATE_CPU ? sample->cpu : OP_NONE,
 	};
+	return context;
+}
+
+static uint32_t store_context(const struct opd_counter *counter,
+			      const struct opd_sample *sample, uint32_t app)
+{
+	struct op_context context = context_of(counter, sample, app);
+	uint32_t *state = &context.labels[OP_LABEL_STATE];
+	if (counter->waits &&
+	    (*state = opd_waits_state_label(counter->waits, sample)) == OP_NONE)
+		return OP_NONE;
 	return op_writer_context(counter->recording->writer, &context);
 }
 
@@ -357,12 +370,19 @@ static inline void count(struct visit *visit)
 	recording->accounts.of[account]++;
 }
 
-void opd_count(struct opd_counter *counter, const struct opd_sample *sample)
+static inline struct visit visit_of(struct opd_counter *counter,
+				    const struct opd_sample *sample)
 {
-	count(&(struct visit){ .counter = counter,
+	return (struct visit){ .counter = counter,
 			       .sample = sample,
 			       .process = opd_processes_get(&counter->processes,
-							    sample->pid) });
+							    sample->pid) };
+}
+
+void opd_count(struct opd_counter *counter, const struct opd_sample *sample)
+{
+	struct visit visit = visit_of(counter, sample);
+	count(&visit);
 }
 
 void opd_count_trail(struct opd_counter *counter,
@@ -371,4 +391,47 @@ void opd_count_trail(struct opd_counter *counter,
 {
 	count(&(struct visit){
 		.counter = counter, .sample = sample, .trail = trail });
+}
+
+static enum op_account describe(const struct visit *visit,
+				struct op_context *who)
+{
+	struct place app = app_place(visit);
+	*who = context_of(visit->counter, visit->sample, app.location.image);
+	if (app.location.image == OP_NONE)
+		return OP_ACCOUNT_NO_MEMORY;
+	return app.wanted ? OP_ACCOUNT_ATTRIBUTED : OP_ACCOUNT_FILTERED;
+}
+
+enum op_account opd_counter_context(struct opd_counter *counter,
+				    const struct opd_sample *sample,
+				    struct op_context *who)
+{
+	struct visit visit = visit_of(counter, sample);
+	return describe(&visit, who);
+}
+
+enum op_account opd_counter_locate(struct opd_counter *counter,
+				   const struct opd_sample *sample,
+				   struct op_context *who,
+				   struct op_row_key *key)
+{
+	struct visit visit = visit_of(counter, sample);
+	enum op_account account = describe(&visit, who), ending;
+	if (account != OP_ACCOUNT_ATTRIBUTED)
+		return account;
+	struct op_location place = sampled_place(&visit).location;
+	*key = (struct op_row_key){ .offset = place.offset,
+				    .image = place.image,
+				    .caller = store_callers(&visit, &ending) };
+	return key->image == OP_NONE || key->caller == OP_NONE
+		       ? OP_ACCOUNT_NO_MEMORY
+		       : account;
+}
+
+struct op_location opd_counter_place(struct opd_counter *counter,
+				     const struct opd_sample *sample)
+{
+	struct visit visit = visit_of(counter, sample);
+	return sampled_place(&visit).location;
 }

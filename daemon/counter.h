@@ -46,6 +46,7 @@ struct opd_counter {
 	struct opd_recording *recording;
 	struct opd_processes processes;
 	struct opd_kernel kernel;
+	struct opd_waits *waits; /* borrowed; NULL without --waits */
 
 	/* Private. */
 	struct op_table kernel_places; /* by address, for one epoch */
@@ -68,5 +69,25 @@ void opd_count(struct opd_counter *counter, const struct opd_sample *sample);
 void opd_count_trail(struct opd_counter *counter,
 		     const struct opd_sample *sample,
 		     const struct opd_trail *trail);
+
+/*
+ * The steps of counting, for waits, whose rows are complete only later. They
+ * keep no accounts, and the image filter goes by the application alone.
+ */
+
+/** Describe @who took @sample: attributed, filtered, or no memory. */
+enum op_account opd_counter_context(struct opd_counter *counter,
+				    const struct opd_sample *sample,
+				    struct op_context *who);
+
+/** Also fill in @key but for its context, unless it is filtered. */
+enum op_account opd_counter_locate(struct opd_counter *counter,
+				   const struct opd_sample *sample,
+				   struct op_context *who,
+				   struct op_row_key *key);
+
+/** Where the address of @sample is; in the image OP_NONE without memory. */
+struct op_location opd_counter_place(struct opd_counter *counter,
+				     const struct opd_sample *sample);
 
 #endif

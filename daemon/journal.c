@@ -67,6 +67,12 @@ void opd_journal_note(const struct opd_journal *journal, const char *format,
 const char *opd_describe_event(const struct op_event *event, char *text,
 			       size_t size)
 {
+	if (event->flags & OP_EVENT_OFF_CPU) {
+		snprintf(text, size, "%s at every switch%s", event->name,
+			 event->flags & OP_EVENT_NO_STACKS ? ", without stacks"
+							   : "");
+		return text;
+	}
 	const char *unit = event->flags & OP_EVENT_TIMER ? "ns" : "events";
 	snprintf(text, size, "%s %s %" PRIu64 " %s%s%s%s", event->name,
 		 event->frequency ? "at" : "every",

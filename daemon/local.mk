@@ -23,3 +23,4 @@ daemon_libcollector_a_SOURCES = \
 	daemon/source.h
 
 include daemon/unwind/local.mk
+include daemon/waits/local.mk

@@ -33,9 +33,11 @@ void opd_status_print(FILE *out, const struct op_settings *settings)
 	print_if_set(out, "CPU buffer size", settings->cpu_buffer_size);
 
 	print_if_set(out, "Frequency", settings->frequency);
-	if (settings->depth)
+	if (settings->depth || settings->waits)
 		fprintf(out, "Unwind method: %s\n",
 			settings->unwind == OP_UNWIND_FP ? "fp" : "cfi");
+	if (settings->waits)
+		fputs("Waits: recorded, with stacks\n", out);
 	print_if_set(out, "Stack size", settings->stack_size);
 	print_if_set(out, "Flush interval", settings->flush_interval);
 }

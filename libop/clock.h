@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <time.h>
 
+#define OP_MICROSECOND UINT64_C(1000)
 #define OP_MILLISECOND UINT64_C(1000000)
 #define OP_SECOND UINT64_C(1000000000)
 

@@ -408,6 +408,9 @@ const struct op_setting op_setting_table[] = {
 	{ OPTION("stack-size", 0, "BYTES", "stack copied per sample (32768)"),
 	  ALL, "STACK_SIZE", SETS(stack_size, number), .min = 64,
 	  .max = OP_MAX_STACK_SIZE },
+	{ OPTION("waits", 0, "0|1",
+		 "also record how long and where threads wait", "1"),
+	  ALL, "WAITS", SETS(waits, bit), .bit = 1 },
 
 	{ OPTION("image", 'i', "LIST",
 		 "keep only these binaries or globs; all: no filter"),

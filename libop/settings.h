@@ -23,7 +23,8 @@ struct op_settings {
 	uint32_t separate;  /* enum op_separate bits */
 	uint32_t depth;	    /* frames kept of a stack; 0: no stacks */
 	enum op_unwind_method unwind;
-	uint32_t stack_size;  /* bytes copied per sample; 0: default */
+	uint32_t stack_size; /* bytes copied per sample; 0: default */
+	uint32_t waits; /* 1: follow threads off the CPUs; implies stacks */
 	op_list image_filter; /* absolute paths or globs; none: keep all */
 	char *vmlinux;	      /* absolute path, or NULL */
 	/* In samples, as in OProfile; 0 lets the collector choose. */

@@ -4,6 +4,7 @@
 #include "libop/clock.h"
 
 #include <inttypes.h>
+#include <sys/utsname.h>
 
 /* With --unwind=fp, enough to step out of a function that has no frame. */
 #define SMALL_STACK_SIZE 512
@@ -108,6 +109,54 @@ static int settle_event(struct opd_attributes *attributes,
 	}
 }
 
+/* No request depends on it, so it cannot be tried. */
+static bool tells_of_preemption(void)
+{
+	struct utsname system;
+	return uname(&system) < 0 || strverscmp(system.release, "4.17") >= 0;
+}
+
+/* Add switches to the changes, and off-cpu as the last event. */
+static int settle_waits(struct opd_attributes *attributes,
+			const struct perf_event_attr *common,
+			const struct op_settings *settings, pid_t tid,
+			struct op_error *err)
+{
+	uint32_t last = attributes->event_count;
+	if (!(attributes->features & OPD_HAS_SWITCHES))
+		return op_reject(err, "--waits needs Linux 4.3 or later");
+	if (last == OP_MAX_EVENTS)
+		return op_reject(
+			err, "--waits takes the place of one of the %d events",
+			OP_MAX_EVENTS);
+	opd_features_use(&attributes->changes, OPD_HAS_SWITCHES);
+	attributes->changes.sample_type |= PERF_SAMPLE_TID;
+
+	struct op_event_spec *spec = &attributes->specs[last];
+	struct op_event *event = &attributes->events[last];
+	if (op_event_parse("context-switches", NULL, spec, err) < 0)
+		return -1;
+	spec->count = 1;
+	attributes->samples[last] = *common;
+	if (settle_event(attributes, settings, tid, err) < 0)
+		return -1;
+	attributes->event_count++;
+	*event = (struct op_event){
+		.name = OP_OFF_CPU_NAME,
+		.description = "Microseconds that threads waited",
+		.count = OP_MICROSECOND,
+		.flags = event->flags | OP_EVENT_TIMER | OP_EVENT_OFF_CPU,
+	};
+	/* A switch happens in the kernel, so in user code there are none. */
+	if (!spec->kernel)
+		event->flags |= OP_EVENT_NO_STACKS | OP_EVENT_NO_FUTEXES;
+	if (!(attributes->features & OPD_HAS_USER_STACK))
+		event->flags |= OP_EVENT_NO_FUTEXES;
+	if (!tells_of_preemption())
+		event->flags |= OP_EVENT_NO_PREEMPTION;
+	return 0;
+}
+
 static bool same_event(const struct op_event *a, const struct op_event *b)
 {
 	return strcmp(a->name, b->name) == 0 && a->count == b->count &&
@@ -159,5 +208,7 @@ int opd_attributes_settle(struct opd_attributes *attributes,
 				same_event(&attributes->events[earlier], event);
 		attributes->event_count += !repeated;
 	}
-	return 0;
+	return settings->waits
+		       ? settle_waits(attributes, &common, settings, tid, err)
+		       : 0;
 }

@@ -22,6 +22,9 @@
 #define CHANGES_RING KIB(256)
 /* About one exec's worth: a wake-up for each record would slow the program. */
 #define CHANGES_WATERMARK 384
+/* With switches in it: above those of our own waking, which would never end. */
+#define SWITCHES_WATERMARK 1024
+#define SWITCHES_RING MIB(2)
 
 struct plan {
 	const struct opd_attributes *attributes;
@@ -42,6 +45,8 @@ static uint64_t record_size(const struct perf_event_attr *attr)
 
 static uint64_t samples_per_second(const struct op_event *event)
 {
+	if (event->flags & OP_EVENT_NO_STACKS)
+		return 0;
 	if (event->frequency)
 		return event->frequency;
 	return event->flags & OP_EVENT_TIMER ? OP_SECOND / event->count
@@ -79,9 +84,9 @@ static uint64_t ring_size(const struct plan *plan, uint32_t event)
 	uint64_t wanted = wanted_ring_size(plan, changes ? 0 : event);
 	/* Changes give way last, as losing them costs more than losing samples.
 	 */
+	uint64_t usual = plan->settings->waits ? SWITCHES_RING : CHANGES_RING;
 	wanted =
-		changes ? OP_MIN(OP_MAX(wanted, CHANGES_RING) >> plan->halvings,
-				 CHANGES_RING)
+		changes ? OP_MIN(OP_MAX(wanted, usual) >> plan->halvings, usual)
 			: wanted >> plan->halvings;
 	wanted = OP_MAX(wanted, smallest_ring_size(plan, event));
 	uint64_t size = opd_page_size();
@@ -94,7 +99,8 @@ static uint32_t watermark(const struct plan *plan, uint32_t event,
 			  uint64_t size)
 {
 	if (event == OPD_CHANGES)
-		return CHANGES_WATERMARK;
+		return plan->settings->waits ? SWITCHES_WATERMARK
+					     : CHANGES_WATERMARK;
 	uint64_t room = record_size(&plan->attributes->samples[event]) *
 			plan->settings->buffer_watershed / plan->cpu_limit;
 	return room && room < size ? size - room : size / 4;
@@ -130,6 +136,8 @@ static int open_channel(struct opd_channel *channel, const struct plan *plan,
 					       .sample_type = attr.sample_type,
 					       .period = attr.sample_period,
 					       .max_chain = plan->max_chain };
+	channel->stream.stops =
+		!changes && attributes->events[event].flags & OP_EVENT_OFF_CPU;
 	channel->stream.execs_unmarked = changes && !attr.comm_exec;
 	const struct op_event_spec *spec =
 		&attributes->specs[changes ? 0 : event];

@@ -27,6 +27,8 @@ void opd_features_use(struct perf_event_attr *attr, unsigned features)
 		attr->use_clockid = 1;
 		attr->clockid = CLOCK_MONOTONIC;
 	}
+	if (features & OPD_HAS_SWITCHES)
+		attr->context_switch = 1;
 	if (features & OPD_HAS_LOST)
 		attr->read_format |= FORMAT_LOST;
 }

@@ -15,7 +15,8 @@ enum opd_feature {
 	OPD_HAS_COMM_EXEC = 1 << 4, /* 3.16: an exec is told from a renaming */
 	OPD_HAS_CLOCK = 1 << 5,	    /* 4.1: times by CLOCK_MONOTONIC */
 	OPD_HAS_LOST = 1 << 6,	    /* 6.0: read() tells of unreported losses */
-	OPD_ALL_FEATURES = (1 << 7) - 1
+	OPD_HAS_SWITCHES = 1 << 7,  /* 4.3: records of context switches */
+	OPD_ALL_FEATURES = (1 << 8) - 1
 };
 
 /** Set the fields of @attr that use @features, of enum opd_feature. */

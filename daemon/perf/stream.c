@@ -1,6 +1,7 @@
 /* The record layouts are those of perf_event_open(2). */
 #include "daemon/perf/stream.h"
 
+#include "daemon/waits/waits.h"
 #include "libop/clock.h"
 
 #include <sys/sysmacros.h>
@@ -80,6 +81,8 @@ static void count_sample(const struct opd_stream *stream,
 		sample.address = 0;
 	if (in.failed)
 		counter->recording->accounts.of[OP_ACCOUNT_LOST]++;
+	else if (stream->stops)
+		opd_waits_stop(counter->waits, &sample);
 	else
 		opd_count(counter, &sample);
 }
@@ -149,8 +152,10 @@ void opd_stream_note_lost(struct opd_stream *stream, uint64_t total,
 	if (total <= stream->lost_counted)
 		return;
 	bool changes = stream->event == OPD_CHANGES;
-	counter->recording->accounts
-		.of[changes ? OP_ACCOUNT_LOST_RECORDS : OP_ACCOUNT_LOST] +=
+	enum op_account account = changes	  ? OP_ACCOUNT_LOST_RECORDS
+				  : stream->stops ? OP_ACCOUNT_LOST_WAIT_STACKS
+						  : OP_ACCOUNT_LOST;
+	counter->recording->accounts.of[account] +=
 		total - stream->lost_counted;
 	stream->lost_counted = total;
 	if (changes)
@@ -166,6 +171,8 @@ void opd_record_apply(struct opd_stream *stream,
 		count_sample(stream, record, counter);
 		return;
 	}
+	if (counter->waits && stream->event == OPD_CHANGES)
+		opd_waits_apply(counter->waits, stream, record);
 	struct op_accounts *accounts = &counter->recording->accounts;
 	struct op_cursor in = record->body;
 	uint64_t first = op_read_u64(&in);

@@ -26,8 +26,11 @@ struct opd_stream {
 	uint32_t unseen;
 	uint64_t clock_offset; /* from its records' times to CLOCK_MONOTONIC */
 	bool execs_unmarked;   /* they look like any renaming */
+	bool stops; /* its samples are of threads that leave the CPU */
 	uint64_t throttled_since;
-	bool crowded; /* it was found nearly full, so records may be lost */
+	bool crowded;	  /* it was found nearly full, so records may be lost */
+	uint64_t full_at; /* with --waits, its head when it was last found full
+			   */
 	/* Lost records: as the ring has reported them, and as accounted for. */
 	uint64_t lost_reported, lost_counted;
 };

@@ -55,6 +55,7 @@ const struct opd_architecture opd_aarch64 = {
 	.pc = PC,
 	.link = LR,
 	.result = X0,
+	.arguments = { X0, X0 + 1, X0 + 2 },
 	.preserved = OPD_BIT(LR) - OPD_BIT(X19),
 	.registers = registers,
 	.trampolines = trampolines,

@@ -6,6 +6,7 @@
 #define OPD_UNWIND_ARCHITECTURE_H
 
 #include "daemon/unwind/instruction.h"
+#include "daemon/unwind/unwind.h"
 
 #define OPD_MAX_COLUMNS 33
 #define OPD_BIT(number) (UINT64_C(1) << (number))
@@ -30,6 +31,7 @@ struct opd_architecture {
 	uint8_t sp, fp, pc;
 	uint8_t link;	/* where a call leaves its return address; else `pc` */
 	uint8_t result; /* of a system call */
+	uint8_t arguments[OPD_CALL_ARGUMENTS]; /* the first of a system call */
 	uint64_t preserved; /* a bit for each column that survives a call */
 	const struct opd_register *registers;	  /* by column */
 	const struct opd_trampoline *trampolines; /* ends in a zeroed one */

@@ -50,6 +50,7 @@ const struct opd_architecture opd_i386 = {
 	.pc = IP,
 	.link = IP,
 	.result = AX,
+	.arguments = { BX, CX, DX },
 	.preserved = OPD_BIT(BX) | OPD_BIT(BP) | OPD_BIT(SI) | OPD_BIT(DI),
 	.registers = registers,
 	.trampolines = trampolines,

@@ -53,3 +53,45 @@ enum op_account opd_unwind(const struct opd_user_state *state,
 		return take_chain(state->chain, space, frames);
 	return opd_walk(arch, opd_unwind_register_mask(), state, space, frames);
 }
+
+/* Where @column is among the registers of a sample. */
+static size_t slot_of(const struct opd_architecture *arch, unsigned column)
+{
+	uint64_t below = OPD_BIT(arch->registers[column].perf_number) - 1;
+	return __builtin_popcountll(opd_unwind_register_mask() & below);
+}
+
+bool opd_unwind_arguments(const struct opd_user_state *state,
+			  uint64_t arguments[static OPD_CALL_ARGUMENTS])
+{
+	const struct opd_architecture *arch = architecture_of(state->wide);
+	struct op_cursor in = state->registers;
+	for (size_t i = 0; arch && i < OPD_CALL_ARGUMENTS; i++) {
+		op_cursor_seek(&in, slot_of(arch, arch->arguments[i]) *
+					    sizeof(uint64_t));
+		arguments[i] = op_read_u64(&in) &
+			       (state->wide ? UINT64_MAX : UINT32_MAX);
+	}
+	return arch && !in.failed;
+}
+
+void opd_unwind_put_registers(
+	struct op_buffer *out,
+	const uint64_t arguments[static OPD_CALL_ARGUMENTS], uint64_t sp,
+	uint64_t pc)
+{
+	const struct opd_architecture *arch =
+		architecture_of(sizeof(void *) == 8);
+	if (!arch)
+		return;
+	uint64_t values[OPD_MAX_COLUMNS] = { 0 };
+	for (size_t i = 0; i < OPD_CALL_ARGUMENTS; i++)
+		values[slot_of(arch, arch->arguments[i])] = arguments[i];
+	values[slot_of(arch, arch->sp)] = sp;
+	values[slot_of(arch, arch->pc)] = pc;
+	/* As in a system call; 0 would be the result of clone in a new thread.
+	 */
+	uint64_t *result = &values[slot_of(arch, arch->result)];
+	*result = *result ? *result : UINT64_MAX;
+	op_put_bytes(out, values, arch->column_count * sizeof(*values));
+}

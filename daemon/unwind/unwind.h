@@ -6,6 +6,7 @@
 #ifndef OPD_UNWIND_H
 #define OPD_UNWIND_H
 
+#include "libop/buffer.h"
 #include "libop/elf.h"
 #include "libop/store/records.h"
 
@@ -67,5 +68,20 @@ uint64_t opd_unwind_register_mask(void);
 enum op_account opd_unwind(const struct opd_user_state *state,
 			   const struct opd_address_space *space,
 			   struct opd_frames *frames);
+
+#define OPD_CALL_ARGUMENTS 3
+
+/** Read the first @arguments of the system call that @state is in. */
+bool opd_unwind_arguments(const struct opd_user_state *state,
+			  uint64_t arguments[static OPD_CALL_ARGUMENTS]);
+
+/**
+ * Append, as a sample would have them, the registers of a thread of our own
+ * width that is in a system call. All that are not given are 0.
+ */
+void opd_unwind_put_registers(
+	struct op_buffer *out,
+	const uint64_t arguments[static OPD_CALL_ARGUMENTS], uint64_t sp,
+	uint64_t pc);
 
 #endif

@@ -54,6 +54,7 @@ const struct opd_architecture opd_x86_64 = {
 	.pc = IP,
 	.link = IP,
 	.result = AX,
+	.arguments = { DI, SI, DX },
 	.preserved = OPD_BIT(BX) | OPD_BIT(BP) | OPD_BIT(R12) | OPD_BIT(R13) |
 		     OPD_BIT(R14) | OPD_BIT(R15),
 	.registers = registers,

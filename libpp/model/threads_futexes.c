@@ -15,14 +15,16 @@ struct futex_place {
 	uint32_t index; /* in pp_threads.futexes, plus one */
 };
 
+/* Stacks through the same functions are one, whichever calls they made. */
 struct stack_key {
-	uint32_t futex, location, caller;
+	uint64_t functions; /* a hash */
+	uint64_t futex;
 };
 
 struct stack_sum {
 	struct stack_key key;
 	bool inherits_priority; /* which only a lock does */
-	uint64_t time;
+	struct pp_waiting_stack stack;
 };
 
 struct builder {
@@ -100,12 +102,12 @@ static enum pp_futex_kind kind_by_name(const struct pp_profile *profile,
 
 /* The innermost name decides: a condition's waiter also waits for its mutex. */
 static enum pp_futex_kind kind_of(const struct pp_profile *profile,
-				  const struct stack_sum *stack)
+				  const struct stack_sum *sum)
 {
-	if (stack->inherits_priority)
+	if (sum->inherits_priority)
 		return PP_FUTEX_LOCK;
-	enum pp_futex_kind kind = kind_by_name(profile, stack->key.location);
-	uint32_t id = stack->key.caller;
+	enum pp_futex_kind kind = kind_by_name(profile, sum->stack.location);
+	uint32_t id = sum->stack.caller;
 	for (int depth = 1; kind == PP_FUTEX_OTHER && id >= OP_NODE_FIRST &&
 			    depth < TELLING_FRAMES;
 	     depth++) {
@@ -155,33 +157,53 @@ static bool in_kernel(const struct pp_dataset *dataset, uint32_t location)
 			 .items[pp_location_at(dataset, location)->image]);
 }
 
+static uint64_t hash_functions(const struct pp_profile *profile,
+			       const struct pp_waiting_stack *stack)
+{
+	uint64_t hash = pp_place_at(profile, stack->location)->symbol;
+	uint32_t id = stack->caller;
+	while (id >= OP_NODE_FIRST) {
+		const struct op_node *node = pp_node_at(&profile->dataset, id);
+		hash = op_hash_mix(
+			op_hash_mix(hash, 1),
+			pp_place_at(profile, node->location)->symbol);
+		id = node->parent;
+	}
+	return op_hash_mix(hash, id);
+}
+
 static bool add_sample(struct builder *builder, const struct pp_sample *sample)
 {
 	const struct pp_dataset *dataset = &builder->profile->dataset;
 	if (!*pp_label_of(dataset, sample->row.context, OP_LABEL_FUTEX))
 		return true;
-	struct stack_key key = { futex_of(builder, sample->row.context),
-				 sample->row.location, sample->row.caller };
+	struct pp_waiting_stack stack = { sample->row.location,
+					  sample->row.caller, 0 };
 	bool lock = false;
-	while (key.caller >= OP_NODE_FIRST &&
-	       in_kernel(dataset, key.location)) {
-		lock |= is_priority_lock(builder->profile, key.location);
-		key.location = pp_node_at(dataset, key.caller)->location;
-		key.caller = pp_node_at(dataset, key.caller)->parent;
+	while (stack.caller >= OP_NODE_FIRST &&
+	       in_kernel(dataset, stack.location)) {
+		const struct op_node *node = pp_node_at(dataset, stack.caller);
+		lock |= is_priority_lock(builder->profile, stack.location);
+		stack.location = node->location;
+		stack.caller = node->parent;
 	}
+	struct stack_key key = { hash_functions(builder->profile, &stack),
+				 futex_of(builder, sample->row.context) };
 	struct stack_sum *sum = op_table_get(&builder->stacks, &key);
 	if (!sum || key.futex == OP_NONE)
 		return false;
+	stack.time = sum->stack.time + sample->tally.weight;
+	sum->stack = stack;
 	sum->inherits_priority |= lock;
-	sum->time += sample->tally.weight;
 	return true;
 }
 
 static int compare_stacks(const void *left, const void *right)
 {
 	const struct stack_sum *a = left, *b = right;
-	return a->time != b->time ? OP_COMPARE(b->time, a->time)
-				  : OP_COMPARE(a->key.caller, b->key.caller);
+	return a->stack.time != b->stack.time
+		       ? OP_COMPARE(b->stack.time, a->stack.time)
+		       : OP_COMPARE(a->key.functions, b->key.functions);
 }
 
 static bool hand_out_stacks(struct builder *builder)
@@ -191,14 +213,11 @@ static bool hand_out_stacks(struct builder *builder)
 	OP_TABLE_EACH(const struct stack_sum, sum, &builder->stacks) {
 		struct pp_futex *futex =
 			&builder->threads->futexes.items[sum->key.futex];
-		futex->time += sum->time;
+		futex->time += sum->stack.time;
 		if (futex->kind == PP_FUTEX_OTHER &&
 		    strcmp(futex->name, OP_FUTEX_MANY) != 0)
 			futex->kind = kind_of(builder->profile, sum);
-		if (!OP_APPEND(&futex->stacks,
-			       (struct pp_waiting_stack){ sum->key.location,
-							  sum->key.caller,
-							  sum->time }))
+		if (!OP_APPEND(&futex->stacks, sum->stack))
 			return false;
 	}
 	return true;

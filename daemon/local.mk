@@ -9,6 +9,7 @@ daemon_libcollector_a_SOURCES = \
 	daemon/perf/attributes.c daemon/perf/attributes.h \
 	daemon/perf/beacon.c daemon/perf/beacon.h \
 	daemon/perf/channel.c daemon/perf/channel.h \
+	daemon/perf/counts.c daemon/perf/counts.h \
 	daemon/perf/features.c daemon/perf/features.h \
 	daemon/perf/hotplug.c daemon/perf/hotplug.h \
 	daemon/perf/merge.c daemon/perf/merge.h \

@@ -72,9 +72,7 @@ static bool choose_by_name(struct choice *choice,
 static bool choose_default(struct choice *choice,
 			   const struct op_event_type *type)
 {
-	for (size_t i = 0; i < type->mask_count; i++)
-		if (type->masks[i].is_default)
-			choose(choice, &type->masks[i]);
+	choice->value = op_event_default_mask(type);
 	return true;
 }
 
@@ -130,8 +128,12 @@ static bool try_type(void *context, const struct op_event_type *type)
 	struct choice choice = { 0 };
 	if (lookup->compare(type->name, lookup->name) != 0)
 		return false;
+	/* A namesake's list of masks says more than that this one has none. */
+	struct op_error ignored;
+	struct op_error *err =
+		lookup->named && !type->mask_count ? &ignored : lookup->err;
 	lookup->named = true;
-	if (choose_masks(&choice, type, lookup->mask, lookup->err) < 0)
+	if (choose_masks(&choice, type, lookup->mask, err) < 0)
 		return false;
 	*spec = (struct op_event_spec){ .number = type->number,
 					.min_count = type->min_count,

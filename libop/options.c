@@ -50,7 +50,6 @@ static void fill_menu(struct menu *menu, const struct op_command *command)
 static void fill_getopt_tables(const struct menu *menu, char *letters,
 			       struct option *names)
 {
-	letters = stpcpy(letters, "+:");
 	for (size_t i = 0; i < menu->count; i++) {
 		const struct entry *entry = &menu->entries[i];
 		names[i].name = entry->option->name;
@@ -103,7 +102,9 @@ int op_options_parse(const struct op_command *command, int argc, char **argv,
 	char letters[2 * MAX_OPTIONS + 3] = "";
 	struct option names[MAX_OPTIONS + 1] = { 0 };
 	fill_menu(&menu, command);
-	fill_getopt_tables(&menu, letters, names);
+	fill_getopt_tables(
+		&menu, stpcpy(letters, command->mixes_operands ? ":" : "+:"),
+		names);
 	*arguments = (struct op_arguments){ 0 };
 
 	for (optind = 0;;) {

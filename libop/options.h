@@ -16,6 +16,7 @@ struct op_command {
 	const struct op_option *options;
 	size_t option_count;
 	bool takes_operands; /* the first one ends the options */
+	bool mixes_operands; /* or not: options may follow them */
 };
 
 /** A parsed command line. It points into argv. */

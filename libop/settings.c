@@ -374,6 +374,9 @@ const struct op_setting op_setting_table[] = {
 	  OP_OPCONTROL | OP_OPERF, SETS(events, events), .max = OP_MAX_EVENTS },
 	{ OPTION("events", 0, "LIST", "several events, of 5 or 7 fields"),
 	  OP_OPROFILED, SETS(events, daemon_events), .max = OP_MAX_EVENTS },
+	{ OPTION("events", 'e', "LIST",
+		 "NAME[:MASK[:KERNEL[:USER]]], with commas between"),
+	  OP_OCOUNT, SETS(events, events), .max = OP_MAX_EVENTS },
 	{ OPTION("frequency", 0, "HZ", "rate of events without a count (997)"),
 	  ALL, "FREQUENCY", SETS(frequency, number), .min = 1, .max = 100000 },
 

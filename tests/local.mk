@@ -33,6 +33,7 @@ include tests/cross/local.mk
 include tests/guest/local.mk
 include tests/unwind.mk
 include tests/control.mk
+include tests/events.mk
 include tests/pitfalls/local.mk
 if REPORTING
 include tests/annotate.mk

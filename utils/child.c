@@ -1,7 +1,10 @@
 #include "utils/child.h"
 
 #include "libop/cleanup.h"
+#include "libop/clock.h"
+#include "libop/process.h"
 
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -48,19 +51,8 @@ int child_fork(struct child *child, char **argv, const sigset_t *mask,
 	return 0;
 }
 
-int child_release(struct child *child, struct op_error *err)
-{
-	OP_AUTO_CLOSE int gate = op_take_fd(&child->gate);
-	int code;
-	send(gate, "", 1, MSG_NOSIGNAL);
-	/* A successful exec closes the other end. */
-	if (read(gate, &code, sizeof(code)) != sizeof(code))
-		return 0;
-	child_reap(child, true);
-	return op_fail(err, code, "cannot run %s", child->name);
-}
-
-bool child_reap(struct child *child, bool block)
+/* Whether it has ended, after waiting for that if @block. */
+static bool reap(struct child *child, bool block)
 {
 	int status;
 	if (child->pid &&
@@ -73,11 +65,65 @@ bool child_reap(struct child *child, bool block)
 	return !child->pid;
 }
 
+int child_release(struct child *child, struct op_error *err)
+{
+	OP_AUTO_CLOSE int gate = op_take_fd(&child->gate);
+	int code;
+	send(gate, "", 1, MSG_NOSIGNAL);
+	/* A successful exec closes the other end. */
+	if (read(gate, &code, sizeof(code)) != sizeof(code))
+		return 0;
+	reap(child, true);
+	return op_fail(err, code, "cannot run %s", child->name);
+}
+
+/* Returns whether to stop without waiting for it. */
+static bool interrupt(struct child *child, const struct signalfd_siginfo *info)
+{
+	int number = (int)info->ssi_signo;
+	uint64_t now = op_clock(CLOCK_MONOTONIC);
+	/* timeout(1) and others signal both the process and its group. */
+	if (child->interrupted_at) {
+		child->status = STATUS_SIGNAL + number;
+		return now - child->interrupted_at > OP_SECOND;
+	}
+	child->interrupted_at = now;
+	bool from_keyboard = number == SIGINT && info->ssi_code == SI_KERNEL;
+	/* Shells start background jobs deaf to INT. */
+	if (op_signal_is_ignored(number))
+		kill(child->pid, SIGTERM);
+	else if (!from_keyboard)
+		kill(child->pid, number);
+	return false;
+}
+
+bool child_take_signals(struct child *child, int signals)
+{
+	struct signalfd_siginfo info;
+	while (read(signals, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo == SIGCHLD) {
+			if (child->pid && reap(child, false))
+				return true;
+		} else if (!child->pid || interrupt(child, &info)) {
+			return true;
+		}
+	}
+	return false;
+}
+
+int child_finish(struct child *child, bool wait)
+{
+	if (!reap(child, wait && !child->interrupted_at))
+		op_warn(&op_stderr_log, "%s (pid %d) is still running",
+			child->name, (int)child->pid);
+	return child->status;
+}
+
 void child_cancel(struct child *child)
 {
 	if (child->gate < 0)
 		return;
 	op_close_at(&child->gate);
-	child_reap(child, true);
+	reap(child, true);
 	child->status = 0;
 }

@@ -6,7 +6,7 @@
 #define OP_COMMANDS_H
 
 /* utils/local.mk makes a link for each. */
-#define OP_COMMANDS(X) X(opcontrol) X(operf) X(oprofiled)
+#define OP_COMMANDS(X) X(ocount) X(opcontrol) X(operf) X(ophelp) X(oprofiled)
 
 /** NAME_main() is that command's main(). */
 #define OP_DECLARE_MAIN(name) int name##_main(int argc, char **argv);

@@ -5,16 +5,21 @@ utils_opscope_SOURCES = \
 	utils/actions.c utils/actions.h \
 	utils/child.c utils/child.h \
 	utils/commands.h \
+	utils/count_table.c utils/count_table.h \
+	utils/count_target.c utils/count_target.h \
 	utils/launch.c utils/launch.h \
+	utils/ocount.c \
 	utils/opcontrol.c \
 	utils/operf.c \
+	utils/ophelp.c \
 	utils/oprofiled.c \
 	utils/opscope.c
 utils_opscope_LDADD = $(RECORDER_LIBS)
 utils_opscope_LDFLAGS = $(AM_LDFLAGS) -Wl,--gc-sections
 
 # One for each command in utils/commands.h.
-COMMAND_LINKS = utils/opcontrol utils/operf daemon/oprofiled
+COMMAND_LINKS = utils/ocount utils/opcontrol utils/operf utils/ophelp \
+	daemon/oprofiled
 CLEANFILES += $(COMMAND_LINKS)
 
 all-local: $(COMMAND_LINKS)

@@ -1,14 +1,12 @@
 /* operf: record a command, a process or the machine, in the foreground. */
 #include "daemon/recorder.h"
 #include "libop/cleanup.h"
-#include "libop/clock.h"
 #include "libop/options.h"
 #include "libop/process.h"
 #include "utils/child.h"
 #include "utils/commands.h"
 
 #include <limits.h>
-#include <sys/signalfd.h>
 
 enum {
 	STATUS_NOT_STARTED = 1,
@@ -58,8 +56,6 @@ struct run {
 	struct child child;
 	struct op_process_watch process;
 	int signals;
-	uint64_t interrupted_at; /* 0 until a signal asks for the end */
-	int status;
 };
 
 static int choose_target(const struct op_arguments *arguments,
@@ -124,45 +120,16 @@ static int start(struct run *run, bool append, struct op_error *err)
 	return run->child.pid ? child_release(&run->child, err) : 0;
 }
 
-/*
- * The command decides what a signal means to it, and its clean-up is recorded
- * too. Returns whether to stop without waiting for it.
- */
-static bool interrupt_command(struct run *run,
-			      const struct signalfd_siginfo *info)
-{
-	int number = info->ssi_signo;
-	uint64_t now = op_clock(CLOCK_MONOTONIC);
-	/* timeout(1) and others signal both the process and its group. */
-	if (run->interrupted_at) {
-		run->status = 128 + number;
-		return now - run->interrupted_at > OP_SECOND;
-	}
-	run->interrupted_at = now;
-	bool from_keyboard = number == SIGINT && info->ssi_code == SI_KERNEL;
-	/* Shells start background jobs deaf to INT. */
-	if (op_signal_is_ignored(number))
-		kill(run->child.pid, SIGTERM);
-	else if (!from_keyboard)
-		kill(run->child.pid, number);
-	struct op_error err;
-	if (opd_recorder_flush(&run->recorder, &err) < 0)
-		op_warn(&run->recorder.journal.log, "%s", err.message);
-	return false;
-}
-
 /* Returns whether the recording is over. */
 static bool handle_signals(struct run *run)
 {
-	struct signalfd_siginfo info;
-	while (read(run->signals, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo == SIGCHLD) {
-			if (run->child.pid && child_reap(&run->child, false))
-				return true;
-		} else if (!run->child.pid || interrupt_command(run, &info)) {
-			return true;
-		}
-	}
+	uint64_t before = run->child.interrupted_at;
+	if (child_take_signals(&run->child, run->signals))
+		return true;
+	struct op_error err;
+	if (run->child.interrupted_at != before &&
+	    opd_recorder_flush(&run->recorder, &err) < 0)
+		op_warn(&run->recorder.journal.log, "%s", err.message);
 	return false;
 }
 
@@ -205,12 +172,8 @@ static int record(struct run *run)
 	}
 	if (!failed)
 		fputs("Profiling done.\n", stderr);
-	if (child_reap(&run->child, failed && !run->interrupted_at))
-		run->status = run->child.status;
-	else
-		op_warn(&op_stderr_log, "%s (pid %d) is still running",
-			run->child.name, (int)run->child.pid);
-	return failed && !run->status ? STATUS_RECORDING_FAILED : run->status;
+	int status = child_finish(&run->child, failed);
+	return failed && !status ? STATUS_RECORDING_FAILED : status;
 }
 
 /* Put things back as they were, and return the exit status. */

@@ -71,10 +71,11 @@ static void describe(const struct op_event_spec *spec, uint32_t frequency,
 static int choose_frequency(const struct op_settings *settings,
 			    struct op_error *err)
 {
-	/* On a slow machine the kernel lowers this by itself. */
+	/* It falls by itself on a slow machine; reaching it is throttled. */
 	long fastest = opd_perf_setting("max_sample_rate", INT32_MAX);
 	if (!settings->frequency)
-		return (int)OP_MIN(OP_DEFAULT_FREQUENCY, OP_MAX(fastest, 1));
+		return (int)OP_MIN(OP_DEFAULT_FREQUENCY,
+				   OP_MAX(fastest / 2, 1));
 	if (settings->frequency <= (uint64_t)fastest)
 		return (int)settings->frequency;
 	op_reject(err, "%" PRIu32 " Hz is above the kernel's limit of %ld Hz",

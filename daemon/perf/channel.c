@@ -146,9 +146,7 @@ static int open_channel(struct opd_channel *channel, const struct plan *plan,
 			changes ? opd_perf_open(&attr, *tid, (int)cpu)
 				: opd_perf_open_event(&attr, spec, *tid,
 						      (int)cpu);
-		/* Offline, another kind of core, or a thread that has ended. */
-		if (fd < 0 &&
-		    (errno == ENODEV || errno == ENOENT || errno == ESRCH))
+		if (fd < 0 && opd_perf_is_absent(errno))
 			continue;
 		if (fd < 0) {
 			opd_perf_explain(err, errno, spec->name, &attr, *tid);

@@ -16,6 +16,12 @@ int opd_perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
 /** Returns 0 if the kernel grants @attr, else its errno. */
 int opd_perf_try(const struct perf_event_attr *attr, pid_t tid, int cpu);
 
+/** Whether @code means offline, another kind of core, or an ended thread. */
+static inline bool opd_perf_is_absent(int code)
+{
+	return code == ENODEV || code == ENOENT || code == ESRCH;
+}
+
 /** Make @attr select @spec's code number @index, and its modes. */
 void opd_perf_select(struct perf_event_attr *attr,
 		     const struct op_event_spec *spec, uint32_t index);

@@ -39,7 +39,7 @@ struct op_event_type {
 	size_t mask_count;
 	bool masks_combine;
 
-	/** Set @spec's codes. @masks has ":NAME" for each mask chosen. */
+	/** Set @spec's codes. @masks is ":NAME" for each, or "" by default. */
 	int (*encode)(const struct op_event_type *type, const char *masks,
 		      struct op_event_spec *spec, struct op_error *err);
 	uint32_t perf_type; /* for encode() */
@@ -59,6 +59,9 @@ bool op_events_each(const char *cpu_type, const struct op_event_walk *walk);
 
 /** Visit the kernel's tracepoints, which have only a name. */
 bool op_tracepoints_each(const struct op_event_walk *walk);
+
+/** Why no tracepoint can be found here, with the remedy; else NULL. */
+const char *op_tracepoints_obstacle(void);
 
 /** The unit mask that @type has when none is given. */
 uint64_t op_event_default_mask(const struct op_event_type *type);

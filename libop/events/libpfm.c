@@ -10,16 +10,19 @@
 #include <dlfcn.h>
 #include <perfmon/pfmlib_perf_event.h>
 
-#define EACH_FUNCTION(DO)                                                   \
-	DO(initialize)                                                      \
-	DO(strerror) DO(get_pmu_info) DO(get_event_next) DO(get_event_info) \
-		DO(get_event_attr_info) DO(get_os_event_encoding)
+#define POINTER(name) __typeof__(pfm_##name) *(name)
+#define FIND(library, name) (pfm.name = dlsym(library, "pfm_" #name))
 
 /* The library's state is the process's, and so is this. */
 static struct {
 	bool tried, ready;
-#define DECLARE(name) __typeof__(pfm_##name) *name;
-	EACH_FUNCTION(DECLARE)
+	POINTER(initialize);
+	POINTER(strerror);
+	POINTER(get_pmu_info);
+	POINTER(get_event_next);
+	POINTER(get_event_info);
+	POINTER(get_event_attr_info);
+	POINTER(get_os_event_encoding);
 } pfm;
 
 static bool load(void)
@@ -28,10 +31,13 @@ static bool load(void)
 		return pfm.ready;
 	pfm.tried = true;
 	void *library = dlopen("libpfm.so.4", RTLD_LAZY);
-	bool whole = library;
-#define FIND(name) whole = whole && (pfm.name = dlsym(library, "pfm_" #name));
-	EACH_FUNCTION(FIND)
-	pfm.ready = whole && pfm.initialize() == PFM_SUCCESS;
+	pfm.ready = library && FIND(library, initialize) &&
+		    FIND(library, strerror) && FIND(library, get_pmu_info) &&
+		    FIND(library, get_event_next) &&
+		    FIND(library, get_event_info) &&
+		    FIND(library, get_event_attr_info) &&
+		    FIND(library, get_os_event_encoding) &&
+		    pfm.initialize() == PFM_SUCCESS;
 	return pfm.ready;
 }
 
@@ -61,6 +67,19 @@ static void add_code(struct op_event_spec *spec,
 		};
 }
 
+static int ask(const char *pmu, const char *event, const char *masks,
+	       struct perf_event_attr *attr)
+{
+	char text[1024];
+	pfm_perf_encode_arg_t request = { .attr = attr,
+					  .size = sizeof(request) };
+	*attr = (struct perf_event_attr){ .size = sizeof(*attr) };
+	snprintf(text, sizeof(text), "%s::%s%s%s", pmu, event,
+		 *masks && *masks != ':' ? ":" : "", masks);
+	return pfm.get_os_event_encoding(text, PFM_PLM0 | PFM_PLM3,
+					 PFM_OS_PERF_EVENT, &request);
+}
+
 static int encode(const struct op_event_type *type, const char *masks,
 		  struct op_event_spec *spec, struct op_error *err)
 {
@@ -68,14 +87,12 @@ static int encode(const struct op_event_type *type, const char *masks,
 	int refusal = PFM_ERR_NOTFOUND;
 	spec->code_count = 0;
 	for (int id = PFM_PMU_NONE; next_core(&id, &core);) {
-		char text[1024];
-		struct perf_event_attr attr = { .size = sizeof(attr) };
-		pfm_perf_encode_arg_t request = { .attr = &attr,
-						  .size = sizeof(request) };
-		snprintf(text, sizeof(text), "%s::%s%s", core.name, type->name,
-			 masks);
-		int result = pfm.get_os_event_encoding(
-			text, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &request);
+		struct perf_event_attr attr;
+		int result = ask(core.name, type->name, masks, &attr);
+		/* It has no default of its own, so the first mask is ours. */
+		if (result == PFM_ERR_UMASK && !*masks && type->mask_count)
+			result = ask(core.name, type->name, type->masks->name,
+				     &attr);
 		if (result == PFM_SUCCESS)
 			add_code(spec, &attr);
 		else if (result != PFM_ERR_NOTFOUND)

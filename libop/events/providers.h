@@ -34,7 +34,4 @@ OP_MUST_CHECK int op_pmu_encode_terms(struct op_event_spec *spec,
 /** Find the tracepoint @name, SYSTEM:EVENT. False if there is none. */
 bool op_tracepoint_find(const char *name, uint64_t *id);
 
-/** Why no tracepoint can be found here, with the remedy; else NULL. */
-const char *op_tracepoints_obstacle(void);
-
 #endif

@@ -10,21 +10,6 @@ start_daemon() {
 	opcontrol --session-dir=oprofile_data --start "$@"
 }
 
-build_truth() {
-	need_command cc
-	cc -O2 -g -fomit-frame-pointer "$WORKLOADS/truth.c" -o truth
-}
-
-# Each function of ./truth is within 1.5 points of its share in ./expected.
-expect_true_shares() {
-	local name share
-	expect_clean opreport -ln "lib-image:$PWD/truth"
-	expect_equal "$(wc -l <expected)" 4
-	while read -r name share _; do
-		expect_true "($(awk -v name="$name" '$NF == name { print $2 }' stdout) - $share) ^ 2 < 1.5 ^ 2"
-	done <expected
-}
-
 test_the_daemon_gives_true_shares_with_no_dump() {
 	build_truth
 	start_daemon

@@ -39,6 +39,21 @@ expect_not_sampled() {
 	expect_equal "$(samples_of "$@")" 0
 }
 
+build_truth() {
+	need_command cc
+	cc -O2 -g -fomit-frame-pointer "$WORKLOADS/truth.c" -o truth
+}
+
+# Each function of ./truth is within 1.5 points of its share in ./expected.
+expect_true_shares() {
+	local name share
+	expect_clean opreport -ln "lib-image:$PWD/truth"
+	expect_equal "$(wc -l <expected)" 4
+	while read -r name share _; do
+		expect_true "($(awk -v name="$name" '$NF == name { print $2 }' stdout) - $share) ^ 2 < 1.5 ^ 2"
+	done <expected
+}
+
 # Copy the commands to where another user can run them, for as_nobody.
 prepare_nobody() {
 	need_root

@@ -6,9 +6,14 @@
 #include "daemon/waits/waits.h"
 #include "libop/clock.h"
 
+#include <unistd.h>
+
 #define DEFAULT_FLUSH_INTERVAL 10
 /* This many ended processes are freed without waiting for a flush. */
 #define SWEEP_EXITS 1024
+#define AFTER_MAPPING (25 * OP_MILLISECOND)
+#define WHILE_BUSY (100 * OP_MILLISECOND)
+#define BUSY_SAMPLES 2
 
 struct opd_collector {
 	struct op_settings settings; /* borrows the strings */
@@ -18,6 +23,7 @@ struct opd_collector {
 	struct opd_counter counter;
 	struct opd_source *source;
 	uint64_t flush_interval, next_flush;
+	uint64_t counted; /* samples, at the last wake-up */
 };
 
 static void load_kernel_names(struct opd_collector *collector)
@@ -65,6 +71,9 @@ struct opd_collector *opd_collector_create(const struct op_settings *settings,
 	collector->recording.header = &collector->header;
 	collector->recording.log = log;
 	opd_counter_init(&collector->counter, settings, &collector->recording);
+	/* Only root can get at a file once it has been deleted. */
+	collector->counter.processes.eager =
+		target.kind != OPD_TARGET_SYSTEM || geteuid() != 0;
 	opd_allow_many_descriptors();
 	collector->source =
 		opd_perf_source_create(&collector->counter, target, log, err);
@@ -165,6 +174,21 @@ int opd_collector_enable(struct opd_collector *collector, bool on,
 	return result;
 }
 
+/*
+ * A few records do not wake us, but they may be of a process that is about to
+ * end, taking its files, its namespace and its cgroup along.
+ */
+static uint64_t patience(struct opd_collector *collector, uint64_t now)
+{
+	uint64_t counted = opd_recording_totals(&collector->recording)
+				   .of[OP_ACCOUNT_ATTRIBUTED];
+	bool busy = counted > collector->counted + BUSY_SAMPLES;
+	collector->counted = counted;
+	if (collector->counter.processes.changed + AFTER_MAPPING > now)
+		return AFTER_MAPPING;
+	return busy ? WHILE_BUSY : UINT64_MAX;
+}
+
 int opd_collector_run(struct opd_collector *collector, struct pollfd *watched,
 		      size_t count, struct op_error *err)
 {
@@ -178,11 +202,15 @@ int opd_collector_run(struct opd_collector *collector, struct pollfd *watched,
 		    now >= collector->next_flush) {
 			prepare_flush(collector);
 			opd_recording_flush_soon(&collector->recording);
+		} else if (opd_recording_has_copies(&collector->recording)) {
+			opd_recording_flush_soon(&collector->recording);
 		} else if (processes->exits > SWEEP_EXITS) {
 			opd_processes_sweep(processes);
 		}
-		uint64_t timeout =
-			(collector->next_flush - now) / OP_MILLISECOND + 1;
+		uint64_t timeout = OP_MIN(collector->next_flush - now,
+					  patience(collector, now)) /
+					   OP_MILLISECOND +
+				   1;
 		ready = source->wait(source, watched, count,
 				     (int)OP_MIN(timeout, INT32_MAX), err);
 		if (ready < 0)

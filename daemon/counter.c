@@ -83,6 +83,20 @@ static struct place nowhere(struct opd_counter *counter)
 	return place_in(counter, &image, &counter->no_mapping, 0);
 }
 
+static void name_generated(const struct visit *visit, struct opd_binary *binary,
+			   struct op_location *location)
+{
+	struct opd_counter *counter = visit->counter;
+	struct opd_jit *jit = opd_binary_jit(&counter->processes.binaries,
+					     binary, visit->sample->tid);
+	if (!jit)
+		location->image = OP_NONE;
+	if (location->image != OP_NONE)
+		location->offset =
+			opd_jit_offset(jit, counter->recording, location->image,
+				       location->offset, visit->sample->time);
+}
+
 static inline struct place place_in_binary(const struct visit *visit,
 					   const struct opd_mapping *mapping,
 					   uint64_t offset)
@@ -93,8 +107,11 @@ static inline struct place place_in_binary(const struct visit *visit,
 					 mapping->end };
 		opd_binary_prepare(binary, &site, visit->counter->recording);
 	}
-	return place_in(visit->counter, &binary->image, &binary->stored,
-			offset);
+	struct place place = place_in(visit->counter, &binary->image,
+				      &binary->stored, offset);
+	if (binary->image.kind == OP_IMAGE_ANONYMOUS)
+		name_generated(visit, binary, &place.location);
+	return place;
 }
 
 static inline const struct opd_mapping *mapping_at(const struct visit *visit,
@@ -121,9 +138,11 @@ static struct place app_place(const struct visit *visit)
 	if (known && known->image)
 		return place_in(counter, known->image, known->stored, 0);
 	struct opd_binary *app = visit->process ? visit->process->app : NULL;
+	if (app && !app->introduced)
+		opd_binary_introduce(
+			app, &(struct opd_site){ .tid = visit->sample->tid });
 	if (app)
-		return place_in_binary(
-			visit, &(struct opd_mapping){ .binary = app }, 0);
+		return place_in(counter, &app->image, &app->stored, 0);
 	if (!visit->sample->in_kernel)
 		return nowhere(counter);
 	struct opd_kernel_part *core = &counter->kernel.core;
@@ -135,13 +154,50 @@ static void check_modules(struct opd_counter *counter, uint64_t address,
 {
 	const struct opd_kernel_part *part =
 		opd_kernel_part(&counter->kernel, address);
-	uint64_t interval = part ? MODULE_CHECK_INTERVAL : STRAY_CHECK_INTERVAL;
-	if (part == &counter->kernel.core ||
-	    time < counter->modules_checked + interval)
+	if (part == &counter->kernel.core)
+		return;
+	bool stray = !part && !opd_bpf_find(&counter->kernel.bpf, address);
+	uint64_t interval =
+		stray ? STRAY_CHECK_INTERVAL : MODULE_CHECK_INTERVAL;
+	if (time < counter->modules_checked + interval)
 		return;
 	counter->modules_checked = op_clock(CLOCK_MONOTONIC);
-	if (opd_kernel_refresh(&counter->kernel))
+	if (opd_kernel_refresh(&counter->kernel, !part))
 		op_table_clear(&counter->kernel_places);
+}
+
+static struct place named_place(const struct opd_counter *counter,
+				struct place place,
+				const struct op_symbol *symbol)
+{
+	uint32_t image = place.location.image;
+	if (image != OP_NONE &&
+	    !op_writer_symbol(counter->recording->writer, image, symbol))
+		place.location.image = OP_NONE;
+	return place;
+}
+
+static struct place bpf_place(struct opd_counter *counter,
+			      const struct opd_bpf_function *function,
+			      struct kernel_key key)
+{
+	uint64_t within = key.address - function->start;
+	uint64_t offset = function->offset + within - (key.is_return && within);
+	return named_place(
+		counter,
+		place_in(counter, &opd_bpf_image, &counter->bpf, offset),
+		&(struct op_symbol){ function->offset, function->size,
+				     function->name });
+}
+
+void opd_counter_note_code(struct opd_counter *counter, uint64_t start,
+			   uint64_t size, const char *name)
+{
+	/* As with the kernel's own code, hidden addresses mean no names. */
+	if (!counter->kernel.core.start)
+		return;
+	opd_bpf_set(&counter->kernel.bpf, start, size, name);
+	counter->kernel_places_epoch = 0;
 }
 
 /* Resolve a kernel address that is new to the epoch, and save its name. */
@@ -149,6 +205,10 @@ static struct place name_kernel_place(struct opd_counter *counter,
 				      struct kernel_key key)
 {
 	struct opd_kernel *kernel = &counter->kernel;
+	const struct opd_bpf_function *function =
+		opd_bpf_find(&kernel->bpf, key.address);
+	if (function)
+		return bpf_place(counter, function, key);
 	struct opd_kernel_part *part = opd_kernel_part(kernel, key.address);
 	if (!part)
 		return nowhere(counter);
@@ -161,11 +221,7 @@ static struct place name_kernel_place(struct opd_counter *counter,
 	/* With no names, addresses would only give away where the kernel is. */
 	struct place place = place_in(counter, &part->image, &part->stored,
 				      part->start ? offset : 0);
-	uint32_t image = place.location.image;
-	if (named && image != OP_NONE &&
-	    !op_writer_symbol(counter->recording->writer, image, &symbol))
-		place.location.image = OP_NONE;
-	return place;
+	return named ? named_place(counter, place, &symbol) : place;
 }
 
 static struct place kernel_place(const struct visit *visit, uint64_t address,
@@ -301,10 +357,26 @@ static uint32_t store_callers(struct visit *visit, enum op_account *ending)
 				       : OP_NODE_TRUNCATED);
 }
 
-static inline struct op_context context_of(const struct opd_counter *counter,
-					   const struct opd_sample *sample,
+static inline uint32_t cgroup_label(const struct visit *visit)
+{
+	const struct opd_sample *sample = visit->sample;
+	struct opd_processes *processes = &visit->counter->processes;
+	struct opd_process *process = visit->process;
+	if (!process)
+		return OP_NO_LABEL;
+	if ((sample->cgroup != process->cgroup.id && sample->cgroup) ||
+	    sample->time > process->cgroup.due)
+		opd_processes_place(processes, process, sample->tid,
+				    sample->cgroup, sample->time);
+	return opd_cgroups_label(&processes->cgroups, process->cgroup.number,
+				 visit->counter->recording);
+}
+
+static inline struct op_context context_of(const struct visit *visit,
 					   uint32_t app)
 {
+	const struct opd_counter *counter = visit->counter;
+	const struct opd_sample *sample = visit->sample;
 	uint32_t separate = counter->settings->separate;
 	bool by_thread = separate & OP_SEPARATE_THREAD || counter->waits;
 	/* A reaped task's IDs are -1: file it with the idle task's, 0. */
@@ -315,14 +387,18 @@ static inline struct op_context context_of(const struct opd_counter *counter,
 		.tgid = by_thread ? has_ids * sample->pid : OP_NONE,
 		.tid = by_thread ? has_ids * sample->tid : OP_NONE,
 		.cpu = separate & OP_SEPARATE_CPU ? sample->cpu : OP_NONE,
+		.labels[OP_LABEL_CGROUP] = cgroup_label(visit),
 	};
 	return context;
 }
 
-static uint32_t store_context(const struct opd_counter *counter,
-			      const struct opd_sample *sample, uint32_t app)
+static uint32_t store_context(const struct visit *visit, uint32_t app)
 {
-	struct op_context context = context_of(counter, sample, app);
+	const struct opd_counter *counter = visit->counter;
+	const struct opd_sample *sample = visit->sample;
+	struct op_context context = context_of(visit, app);
+	if (context.labels[OP_LABEL_CGROUP] == OP_NONE)
+		return OP_NONE;
 	uint32_t *state = &context.labels[OP_LABEL_STATE];
 	if (counter->waits &&
 	    (*state = opd_waits_state_label(counter->waits, sample)) == OP_NONE)
@@ -348,7 +424,7 @@ static enum op_account store_sample(struct visit *visit)
 	struct op_row_key key = {
 		.offset = place.location.offset,
 		.image = place.location.image,
-		.context = store_context(counter, sample, app.location.image),
+		.context = store_context(visit, app.location.image),
 	};
 	enum op_account ending = OP_ACCOUNT_STACK_WHOLE;
 	if (counter->settings->depth)
@@ -397,8 +473,9 @@ static enum op_account describe(const struct visit *visit,
 				struct op_context *who)
 {
 	struct place app = app_place(visit);
-	*who = context_of(visit->counter, visit->sample, app.location.image);
-	if (app.location.image == OP_NONE)
+	*who = context_of(visit, app.location.image);
+	if (app.location.image == OP_NONE ||
+	    who->labels[OP_LABEL_CGROUP] == OP_NONE)
 		return OP_ACCOUNT_NO_MEMORY;
 	return app.wanted ? OP_ACCOUNT_ATTRIBUTED : OP_ACCOUNT_FILTERED;
 }

@@ -13,7 +13,8 @@
 struct opd_sample {
 	uint64_t address;
 	uint64_t weight;
-	uint64_t time; /* CLOCK_MONOTONIC */
+	uint64_t time;	 /* CLOCK_MONOTONIC */
+	uint64_t cgroup; /* its ID, or 0 */
 	uint32_t event, cpu;
 	uint32_t pid, tid;
 	bool in_kernel;
@@ -52,7 +53,7 @@ struct opd_counter {
 	struct op_table kernel_places; /* by address, for one epoch */
 	uint32_t kernel_places_epoch;
 	uint64_t modules_checked;
-	struct opd_image_id no_mapping;
+	struct opd_image_id no_mapping, bpf;
 	struct op_location frames[OP_MAX_STACK_DEPTH];
 };
 
@@ -61,6 +62,11 @@ void opd_counter_init(struct opd_counter *counter,
 		      const struct op_settings *settings,
 		      struct opd_recording *recording);
 void opd_counter_release(struct opd_counter *counter);
+
+/** The kernel made @size bytes of code at @start or, with no @name, freed them.
+ */
+void opd_counter_note_code(struct opd_counter *counter, uint64_t start,
+			   uint64_t size, const char *name);
 
 /** Count @sample: in a row, or else in the account that says why not. */
 void opd_count(struct opd_counter *counter, const struct opd_sample *sample);

@@ -30,7 +30,8 @@ void opd_kernel_init(struct opd_kernel *kernel, const char *vmlinux)
 	};
 }
 
-void opd_kernel_release(struct opd_kernel *kernel)
+/* All but the BPF programs, which the kernel's records keep up to date. */
+static void forget_names(struct opd_kernel *kernel)
 {
 	op_array_free(&kernel->core.symbols);
 	OP_EACH(module, &kernel->modules)
@@ -38,7 +39,15 @@ void opd_kernel_release(struct opd_kernel *kernel)
 	op_array_free(&kernel->modules);
 	op_buffer_free(&kernel->names);
 	op_pool_free(&kernel->module_names);
+	opd_bpf_functions bpf = kernel->bpf;
 	opd_kernel_init(kernel, kernel->vmlinux);
+	kernel->bpf = bpf;
+}
+
+void opd_kernel_release(struct opd_kernel *kernel)
+{
+	forget_names(kernel);
+	opd_bpf_release(&kernel->bpf);
 }
 
 /* Returns a hash of which modules lie where; adds them to @kernel if given. */
@@ -110,6 +119,8 @@ static bool parse_symbol(struct opd_kernel *kernel, char *line)
 	const char *name = strsep(&rest, "\t\n");
 	struct opd_kernel_part *part =
 		part_for(kernel, address, rest && *rest ? rest : NULL);
+	if (!part)
+		opd_bpf_name(&kernel->bpf, address, name);
 	if (!part || !is_function(type, name))
 		return true;
 	if (part == &kernel->core && strcmp(name, "_stext") == 0)
@@ -148,7 +159,7 @@ static void finish_parts(struct opd_kernel *kernel)
 
 void opd_kernel_parse(struct opd_kernel *kernel, FILE *kallsyms, FILE *modules)
 {
-	opd_kernel_release(kernel);
+	forget_names(kernel);
 	uint64_t hash = parse_modules(kernel, modules);
 	OP_SORT(&kernel->modules, op_compare_leading_u64);
 	OP_AUTO_FREE char *line = NULL;
@@ -160,21 +171,16 @@ void opd_kernel_parse(struct opd_kernel *kernel, FILE *kallsyms, FILE *modules)
 	if (whole && feof(kallsyms) && kernel->core.start)
 		finish_parts(kernel);
 	else
-		opd_kernel_release(kernel);
+		forget_names(kernel);
 	kernel->modules_hash = hash;
-}
-
-static void close_stream(FILE **stream)
-{
-	if (*stream)
-		fclose(*stream);
 }
 
 void opd_kernel_load(struct opd_kernel *kernel)
 {
 	char block[16384];
-	OP_AUTO(close_stream) FILE *kallsyms = fopen("/proc/kallsyms", "re");
-	OP_AUTO(close_stream) FILE *modules = fopen("/proc/modules", "re");
+	opd_bpf_list(&kernel->bpf);
+	OP_AUTO_STREAM FILE *kallsyms = fopen("/proc/kallsyms", "re");
+	OP_AUTO_STREAM FILE *modules = fopen("/proc/modules", "re");
 	if (kallsyms)
 		setvbuf(kallsyms, block, _IOFBF, sizeof(block));
 	opd_kernel_parse(kernel, kallsyms, modules);
@@ -183,10 +189,11 @@ void opd_kernel_load(struct opd_kernel *kernel)
 			read_build_id("/sys/kernel/notes");
 }
 
-bool opd_kernel_refresh(struct opd_kernel *kernel)
+bool opd_kernel_refresh(struct opd_kernel *kernel, bool with_bpf)
 {
-	OP_AUTO(close_stream) FILE *modules = fopen("/proc/modules", "re");
-	if (!modules || parse_modules(NULL, modules) == kernel->modules_hash)
+	OP_AUTO_STREAM FILE *modules = fopen("/proc/modules", "re");
+	if (parse_modules(NULL, modules) == kernel->modules_hash &&
+	    !(with_bpf && opd_bpf_list(&kernel->bpf)))
 		return false;
 	opd_kernel_load(kernel);
 	return true;

@@ -7,6 +7,7 @@
 #define OPD_KERNEL_H
 
 #include "daemon/binary.h"
+#include "daemon/bpf.h"
 #include "libop/pool.h"
 
 #include <stdio.h>
@@ -28,6 +29,7 @@ struct opd_kernel_part {
 struct opd_kernel {
 	struct opd_kernel_part core;
 	OP_ARRAY(struct opd_kernel_part) modules; /* sorted */
+	opd_bpf_functions bpf;
 	struct op_buffer names;
 	struct op_pool module_names;
 	uint64_t modules_hash;
@@ -44,8 +46,9 @@ void opd_kernel_init(struct opd_kernel *kernel, const char *vmlinux);
  */
 void opd_kernel_load(struct opd_kernel *kernel);
 
-/** Load again if the modules have changed, and say whether they had. */
-bool opd_kernel_refresh(struct opd_kernel *kernel);
+/** Load again if the modules, or @with_bpf the programs, have changed; say so.
+ */
+bool opd_kernel_refresh(struct opd_kernel *kernel, bool with_bpf);
 
 /** The part that holds @address, or NULL. Valid until the next load. */
 struct opd_kernel_part *opd_kernel_part(struct opd_kernel *kernel,

@@ -1,85 +1,148 @@
 #include "daemon/mapped_file.h"
 
+#include "daemon/mounts.h"
+#include "daemon/procfs.h"
 #include "libop/cleanup.h"
 #include "libop/clock.h"
 #include "libop/file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
-#define ROUTE_SIZE (PATH_MAX + 32)
+#define ROUTE_SIZE 80
+#define MAX_DESCRIPTORS 4096
 #define BTRFS_MAGIC 0x9123683e
 #define OVERLAYFS_MAGIC 0x794c7630
 
-static bool is_inode(const char *link, const struct stat *status,
-		     const struct opd_inode *inode)
+/* One search for a mapped file. */
+struct hunt {
+	const char *path;
+	const struct opd_inode *inode; /* NULL: any regular file */
+	const struct opd_site *site;
+	struct stat *status;
+	bool patient; /* FUSE may be asked */
+	bool loose;   /* see is_inode() */
+};
+
+static bool is_inode(const struct hunt *hunt, int handle)
 {
+	const struct stat *status = hunt->status;
+	const struct opd_inode *inode = hunt->inode;
 	if (status->st_dev == inode->device && status->st_ino == inode->number)
 		return true;
-	/* These show stat() another device, and overlayfs other high bits. */
+	/*
+	 * These show stat() another device, and overlayfs other high bits.
+	 * Their snapshots and layers repeat numbers, so our own path is the
+	 * last resort.
+	 */
 	struct statfs filesystem;
-	return (uint32_t)status->st_ino == (uint32_t)inode->number &&
-	       statfs(link, &filesystem) == 0 &&
+	return hunt->loose &&
+	       (uint32_t)status->st_ino == (uint32_t)inode->number &&
+	       fstatfs(handle, &filesystem) == 0 &&
 	       ((uint32_t)filesystem.f_type == BTRFS_MAGIC ||
 		(uint32_t)filesystem.f_type == OVERLAYFS_MAGIC);
 }
 
-/* O_PATH opens nothing, so the file can be vetted and then not be swapped. */
-static int open_vetted(const char *path, const struct opd_inode *inode,
-		       struct stat *status)
+/* A handle opens nothing, so the file can be vetted and then not be swapped. */
+static int open_vetted(const struct hunt *hunt, int taken)
 {
-	/* Linux 2.6.38 ignores the flag, so it has only this first look. */
-	if (stat(path, status) < 0 || !S_ISREG(status->st_mode))
+	OP_AUTO_CLOSE int handle = taken;
+	if (handle < 0 || op_handle_status(handle, hunt->status) < 0 ||
+	    !S_ISREG(hunt->status->st_mode) ||
+	    (hunt->inode && !is_inode(hunt, handle)))
 		return -1;
-	OP_AUTO_CLOSE int handle = open(path, OP_OPEN_HANDLE);
-	char link[32];
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-	if (handle < 0 || op_handle_status(handle, status) < 0 ||
-	    !S_ISREG(status->st_mode) ||
-	    (inode && !is_inode(link, status, inode)))
-		return -1;
-	return open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return opd_handle_open(handle);
+}
+
+/* The kernel's paths have no links, so none is followed. */
+static int open_below(const struct hunt *hunt, const char *top)
+{
+	return open_vetted(hunt,
+			   opd_open_beneath(top, hunt->path, hunt->patient));
+}
+
+static int open_link(const struct hunt *hunt, const char *link)
+{
+	return open_vetted(hunt,
+			   opd_open_entry(AT_FDCWD, link, 0, hunt->patient));
 }
 
 int opd_untrusted_open(const char *path, struct stat *status)
 {
-	return open_vetted(path, NULL, status);
+	return open_below(&(struct hunt){ .path = path, .status = status },
+			  "/");
 }
 
-enum route {
-	BY_PATH,
-	BY_MAPPING, /* exact, but only for root and while it is mapped */
-	BY_ROOT,
-	BY_PROGRAM,
-};
-
-static const char *spell(char text[ROUTE_SIZE], enum route route,
-			 const char *path, const struct opd_site *site)
+static const char *in_proc(char text[ROUTE_SIZE], const struct opd_site *site,
+			   const char *name)
 {
-	if (route == BY_PATH)
-		return path;
-	char *end = text + sprintf(text, "/proc/%" PRIu32 "/", site->tid);
-	if (route == BY_MAPPING)
-		sprintf(end, "map_files/%" PRIx64 "-%" PRIx64, site->start,
-			site->end);
-	else if (route == BY_ROOT)
-		snprintf(end, PATH_MAX + 4, "root%s", path);
-	else
-		strcpy(end, "exe");
+	snprintf(text, ROUTE_SIZE, "/proc/%" PRIu32 "/%s", site->tid, name);
 	return text;
+}
+
+static const char *link_of_mapping(char text[ROUTE_SIZE],
+				   const struct opd_site *site)
+{
+	snprintf(text, ROUTE_SIZE,
+		 "/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, site->tid,
+		 site->start, site->end);
+	return text;
+}
+
+/* Without root, this is the only way to a memfd. */
+static int open_among_descriptors(const struct hunt *hunt)
+{
+	OP_AUTO_ARRAY opd_ids fds = { 0 };
+	opd_procfs_list_descriptors(hunt->site->tid, &fds);
+	int fd = -1;
+	for (size_t i = 0; fd < 0 && i < OP_MIN(fds.count, MAX_DESCRIPTORS);
+	     i++) {
+		char name[16], text[ROUTE_SIZE];
+		snprintf(name, sizeof(name), "fd/%" PRIu32, fds.items[i]);
+		fd = open_link(hunt, in_proc(text, hunt->site, name));
+	}
+	return fd;
+}
+
+static int find(struct hunt hunt)
+{
+	char text[ROUTE_SIZE];
+	const struct opd_site *site = hunt.site;
+	if (!site->tid)
+		return open_link(&hunt, hunt.path);
+	int fd = open_below(&hunt, "/");
+	hunt.loose = true;
+	if (fd < 0) /* exact, but only for root and while it is mapped */
+		fd = open_link(&hunt, link_of_mapping(text, site));
+	if (fd < 0)
+		fd = open_below(&hunt, in_proc(text, site, "root"));
+	if (fd < 0)
+		fd = open_link(&hunt, in_proc(text, site, "exe"));
+	if (fd < 0 && !major(hunt.inode->device))
+		fd = open_among_descriptors(&hunt);
+	return fd < 0 ? open_below(&hunt, "/") : fd;
 }
 
 int opd_mapped_file_open(const char *path, const struct opd_inode *inode,
 			 const struct opd_site *site, struct stat *status)
 {
+	return find((struct hunt){ path, inode, site, status, false, false });
+}
+
+int opd_mapped_file_await(const char *path, const struct opd_inode *inode,
+			  const struct opd_site *site, struct stat *status)
+{
+	return find((struct hunt){ path, inode, site, status, true, false });
+}
+
+bool opd_site_is_mapped(const struct opd_site *site)
+{
 	char text[ROUTE_SIZE];
-	int fd = -1;
-	for (enum route route = BY_PATH; fd < 0 && route <= BY_PROGRAM; route++)
-		fd = open_vetted(spell(text, route, path, site), inode, status);
-	return fd;
+	struct stat status;
+	return lstat(link_of_mapping(text, site), &status) == 0;
 }
 
 struct opd_inode opd_mapped_file_inode(const char *path,
@@ -91,14 +154,15 @@ struct opd_inode opd_mapped_file_inode(const char *path,
 	uint64_t now = op_clock(CLOCK_REALTIME);
 	uint64_t mapped = now - (op_clock(CLOCK_MONOTONIC) - time);
 	/* The process's own view comes first, for as long as it lives. */
-	bool alive = stat(spell(text, BY_ROOT, "", site), &status) == 0;
-	if (*path != '/' ||
-	    stat(spell(text, alive ? BY_ROOT : BY_PATH, path, site), &status) <
-		    0)
+	const char *root = in_proc(text, site, "root");
+	bool alive = readlink(root, &(char){ 0 }, 1) > 0;
+	OP_AUTO_CLOSE int handle =
+		*path == '/' ? opd_open_beneath(alive ? root : "/", path, false)
+			     : -1;
+	if (handle < 0 || op_handle_status(handle, &status) < 0)
 		return (struct opd_inode){ 0 };
 	/* A file renamed over the path since then has a later change time. */
-	uint64_t changed = (uint64_t)status.st_ctim.tv_sec * OP_SECOND +
-			   (uint64_t)status.st_ctim.tv_nsec;
+	uint64_t changed = op_nanoseconds(status.st_ctim);
 	if (changed > mapped && changed <= now)
 		return (struct opd_inode){ 0 };
 	return (struct opd_inode){ status.st_dev, status.st_ino, 0 };

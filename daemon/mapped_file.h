@@ -15,15 +15,22 @@ struct opd_inode {
 	uint64_t device, number, generation;
 };
 
-/** Where a file is or was mapped. */
+/** Where a file is or was mapped; zeroed, all that is known is its path. */
 struct opd_site {
 	uint32_t tid;
 	uint64_t start, end;
 };
 
-/** Open the file read-only and describe it in @status; else -1. */
+/** Open the file read-only and describe it in @status; else -1, as on FUSE. */
 int opd_mapped_file_open(const char *path, const struct opd_inode *inode,
 			 const struct opd_site *site, struct stat *status);
+
+/** Likewise, also on FUSE, so that it may never return. */
+int opd_mapped_file_await(const char *path, const struct opd_inode *inode,
+			  const struct opd_site *site, struct stat *status);
+
+/** Whether some file is still mapped just there. */
+bool opd_site_is_mapped(const struct opd_site *site);
 
 /**
  * For kernels that give a mapping's path alone: the file that was mapped at

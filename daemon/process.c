@@ -2,11 +2,16 @@
 
 #include "daemon/procfs.h"
 #include "libop/cleanup.h"
+#include "libop/clock.h"
 
 #include <signal.h>
 #include <stdio.h>
 
 #define DELETED_SUFFIX " (deleted)"
+/* /proc is asked for a cgroup this often, and less often among many processes.
+ */
+#define CGROUP_INTERVAL (200 * OP_MILLISECOND)
+#define PROCESSES_PER_INTERVAL 128
 
 /* Samples arrive after the exit record, up to when the process is reaped. */
 enum life {
@@ -19,6 +24,7 @@ void opd_processes_init(struct opd_processes *processes)
 {
 	processes->table = OP_TABLE(struct opd_process, uint32_t);
 	opd_binaries_init(&processes->binaries);
+	opd_cgroups_init(&processes->cgroups);
 }
 
 /* Point @slot at @binary, which may be NULL, and keep the references right. */
@@ -58,6 +64,7 @@ void opd_processes_release(struct opd_processes *processes)
 	opd_processes_forget(processes);
 	op_table_free(&processes->table);
 	opd_binaries_release(&processes->binaries);
+	opd_cgroups_release(&processes->cgroups);
 }
 
 /* Put @added in place of whatever it covers; the kernel reports no unmaps. */
@@ -110,16 +117,20 @@ static bool names_a_file(const char *name)
 	       !op_starts_with(name, "/SYSV");
 }
 
-static struct opd_binary *file_of(struct opd_processes *processes,
-				  const struct opd_mapping_record *record)
+/* JITs that keep code from being writable map such a file twice. */
+static bool is_scratch_file(const char *name)
 {
-	OP_AUTO_FREE char *path = strdup(record->name);
-	if (!path)
-		return NULL;
-	if (op_ends_with(path, DELETED_SUFFIX))
-		path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
-	return opd_binaries_file(&processes->binaries, path, &record->inode,
-				 &record->site, record->time);
+	return op_ends_with(name, DELETED_SUFFIX) ||
+	       op_starts_with(name, "/dev/shm/");
+}
+
+/* The path in @record, for the caller to free. */
+static char *path_in(const struct opd_mapping_record *record)
+{
+	size_t length = strlen(record->name);
+	if (op_ends_with(record->name, DELETED_SUFFIX))
+		length -= strlen(DELETED_SUFFIX);
+	return strndup(record->name, length);
 }
 
 static struct opd_binary *anonymous_of(struct opd_processes *processes,
@@ -128,7 +139,7 @@ static struct opd_binary *anonymous_of(struct opd_processes *processes,
 	if (!process->anonymous)
 		assign(&process->anonymous,
 		       opd_binaries_anonymous(&processes->binaries,
-					      process->pid));
+					      process->pid, process->born));
 	return process->anonymous;
 }
 
@@ -151,6 +162,59 @@ static bool confirms_exec(const struct opd_process *process,
 		op_elf_segment(&file->elf, PT_INTERP));
 }
 
+static struct opd_jit *jit_of(struct opd_processes *processes,
+			      struct opd_process *process, uint32_t tid)
+{
+	struct opd_binary *anonymous = anonymous_of(processes, process);
+	return anonymous ? opd_binary_jit(&processes->binaries, anonymous, tid)
+			 : NULL;
+}
+
+static void follow_dump(struct opd_processes *processes,
+			struct opd_process *process,
+			const struct opd_mapping_record *record,
+			const char *path)
+{
+	struct stat status;
+	int fd = opd_mapped_file_open(path, &record->inode, &record->site,
+				      &status);
+	struct opd_jit *jit =
+		fd < 0 ? NULL : jit_of(processes, process, record->site.tid);
+	if (jit)
+		opd_jit_add_dump(jit, op_take_fd(&fd));
+	op_close_at(&fd);
+}
+
+/* NULL if it holds generated code rather than a binary. */
+static struct opd_binary *map_file(struct opd_processes *processes,
+				   struct opd_process *process,
+				   const struct opd_mapping_record *record,
+				   bool is_app)
+{
+	OP_AUTO_FREE char *path = path_in(record);
+	if (!path)
+		return NULL;
+	if (!is_app && opd_jit_is_dump(path)) {
+		follow_dump(processes, process, record, path);
+		return NULL;
+	}
+	struct opd_binary *file =
+		opd_binaries_file(&processes->binaries, path, &record->inode,
+				  &record->site, record->time);
+	bool execed = confirms_exec(process, file);
+	process->in_exec |= execed;
+	*process->doubtful_name = '\0';
+	if (is_app || execed) {
+		assign(&process->app, file);
+		process->awaits_app = false;
+	} else if (file && !file->is_elf && is_scratch_file(record->name) &&
+		   (opd_binary_is_data(file) ||
+		    op_starts_with(path, "/memfd:"))) {
+		return NULL;
+	}
+	return file;
+}
+
 static void apply_mapping(struct opd_processes *processes,
 			  struct opd_process *process,
 			  const struct opd_mapping_record *record, bool is_app)
@@ -160,21 +224,18 @@ static void apply_mapping(struct opd_processes *processes,
 	if (mapping.start >= mapping.end)
 		return;
 	if (names_a_file(record->name)) {
-		mapping.binary = file_of(processes, record);
-		bool execed = confirms_exec(process, mapping.binary);
-		process->in_exec |= execed;
-		*process->doubtful_name = '\0';
-		if (is_app || execed) {
-			assign(&process->app, mapping.binary);
-			process->awaits_app = false;
-		}
+		mapping.binary = map_file(processes, process, record, is_app);
 	} else if (strcmp(record->name, "[vdso]") == 0) {
 		mapping.binary =
 			opd_binaries_vdso(&processes->binaries, &record->site);
 		mapping.offset = 0;
-	} else {
+	}
+	if (!mapping.binary) {
 		mapping.binary = anonymous_of(processes, process);
 		mapping.offset = mapping.start;
+		/* It may be gone by the time that its samples are read. */
+		if (record->time && *record->name != '[')
+			jit_of(processes, process, record->site.tid);
 	}
 	if (mapping.binary)
 		insert(process, mapping);
@@ -192,7 +253,10 @@ static void apply_scanned(void *context,
 			  bool is_program)
 {
 	const struct scan *scan = context;
-	apply_mapping(scan->processes, scan->process, record,
+	struct opd_mapping_record timed = *record;
+	if (scan->processes->eager || is_scratch_file(record->name))
+		timed.time = op_clock(CLOCK_MONOTONIC);
+	apply_mapping(scan->processes, scan->process, &timed,
 		      is_program || !scan->process->app);
 }
 
@@ -211,19 +275,38 @@ struct opd_process *opd_processes_get(struct opd_processes *processes,
 	return scan.process;
 }
 
+void opd_processes_place(struct opd_processes *processes,
+			 struct opd_process *process, uint32_t tid, uint64_t id,
+			 uint64_t time)
+{
+	uint64_t interval =
+		CGROUP_INTERVAL *
+		(1 + processes->table.count / PROCESSES_PER_INTERVAL);
+	opd_cgroups_place(&processes->cgroups, &process->cgroup, tid, id,
+			  time + interval);
+}
+
 void opd_processes_fork(struct opd_processes *processes, uint32_t parent,
 			uint32_t child)
 {
 	if (parent == child || !child)
 		return;
-	opd_processes_get(processes, parent);
+	struct opd_process *known = opd_processes_get(processes, parent);
+	/* The child may be gone before /proc can be asked about it. */
+	if (known && !processes->cgroups.ids_suffice &&
+	    processes->now > known->cgroup.due)
+		opd_processes_place(processes, known, parent, 0,
+				    processes->now);
 	struct opd_process *to = op_table_get(&processes->table, &child);
 	const struct opd_process *from =
 		op_table_find(&processes->table, &parent);
-	if (to)
-		reset(to);
-	if (!to || !from)
+	if (!to)
 		return;
+	reset(to);
+	to->born = processes->now;
+	if (!from)
+		return;
+	to->cgroup.number = from->cgroup.number;
 	assign(&to->app, from->app);
 	if (!OP_RESERVE(&to->mappings, from->mappings.count))
 		return;
@@ -245,6 +328,10 @@ void opd_processes_exec(struct opd_processes *processes, uint32_t pid)
 	if (!process)
 		return;
 	unmap_all(process);
+	if (process->cgroup.due != UINT64_MAX)
+		process->cgroup.due = 0;
+	if (!process->born)
+		process->born = processes->now;
 	/* The kernel maps the program first; until then the old one stands. */
 	process->awaits_app = process->in_exec = true;
 }
@@ -262,6 +349,7 @@ void opd_processes_map(struct opd_processes *processes,
 		       const struct opd_mapping_record *record)
 {
 	struct opd_process *process = opd_processes_get(processes, record->pid);
+	processes->changed = record->time;
 	if (process)
 		apply_mapping(processes, process, record, process->awaits_app);
 }
@@ -271,6 +359,8 @@ void opd_processes_exit(struct opd_processes *processes, uint32_t pid)
 	struct opd_process *process = op_table_find(&processes->table, &pid);
 	if (process && process->life == LIVING)
 		process->life = EXITING;
+	if (process && process->anonymous && process->anonymous->jit)
+		opd_jit_end(process->anonymous->jit);
 	processes->exits++;
 }
 
@@ -286,6 +376,9 @@ void opd_processes_read_all(struct opd_processes *processes)
 void opd_processes_sweep(struct opd_processes *processes)
 {
 	processes->exits = 0;
+	if (opd_cgroups_sweep(&processes->cgroups))
+		OP_TABLE_EACH(struct opd_process, process, &processes->table)
+			process->cgroup = (struct opd_membership){ 0 };
 	for (uint32_t i = processes->table.count; i--;) {
 		struct opd_process *process = op_table_at(&processes->table, i);
 		if (process->life == REAPED) {

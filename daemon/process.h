@@ -7,6 +7,7 @@
 #define OPD_PROCESS_H
 
 #include "daemon/binary.h"
+#include "daemon/cgroups.h"
 
 struct opd_mapping {
 	uint64_t start, end;
@@ -20,9 +21,11 @@ struct opd_process {
 	struct opd_binary *app; /* its program; NULL for a kernel thread */
 	/** It has not been seen back in user code since its last exec. */
 	bool in_exec;
+	struct opd_membership cgroup;
 
 	/* Private. */
 	struct opd_binary *anonymous;
+	uint64_t born; /* or 0 if it was not seen */
 	bool awaits_app;
 	char doubtful_name[16]; /* taken by an exec or by a renaming */
 	uint8_t life;		/* how far it is on its way out */
@@ -31,7 +34,14 @@ struct opd_process {
 struct opd_processes {
 	struct op_table table;
 	struct opd_binaries binaries;
+	struct opd_cgroups cgroups;
+	/** Open the files of running processes at once, not when they are
+	 * sampled. */
+	bool eager;
 	size_t exits; /* since the last sweep */
+	/** The time of the change that is being applied; set by the source. */
+	uint64_t now;
+	uint64_t changed; /* the time of the last new mapping */
 };
 
 /** An executable mapping, as the kernel describes it. */
@@ -61,6 +71,11 @@ opd_process_mapping(const struct opd_process *process, uint64_t address)
 		OP_FIND_FLOOR(&process->mappings, address);
 	return mapping && address < mapping->end ? mapping : NULL;
 }
+
+/** Bring the cgroup of @process up to date for a sample with the cgroup @id. */
+void opd_processes_place(struct opd_processes *processes,
+			 struct opd_process *process, uint32_t tid, uint64_t id,
+			 uint64_t time);
 
 void opd_processes_fork(struct opd_processes *processes, uint32_t parent,
 			uint32_t child);

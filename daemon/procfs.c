@@ -1,6 +1,7 @@
 #include "daemon/procfs.h"
 
 #include "libop/cleanup.h"
+#include "libop/clock.h"
 #include "libop/file.h"
 
 #include <inttypes.h>
@@ -33,6 +34,64 @@ int opd_procfs_list_threads(uint32_t pid, opd_ids *tids, struct op_error *err)
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/task", pid);
 	return list_numbers(path, tids, err);
+}
+
+void opd_procfs_list_descriptors(uint32_t tid, opd_ids *fds)
+{
+	char path[32];
+	struct op_error ignored;
+	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/fd", tid);
+	if (list_numbers(path, fds, &ignored) < 0)
+		fds->count = 0;
+}
+
+FILE *opd_procfs_open(uint32_t tid, const char *name)
+{
+	char path[64];
+	if (tid)
+		snprintf(path, sizeof(path), "/proc/%" PRIu32 "/%s", tid, name);
+	else
+		snprintf(path, sizeof(path), "/proc/self/%s", name);
+	return fopen(path, "re");
+}
+
+static void read_birth(uint32_t pid, uint64_t *born)
+{
+	enum {
+		FIELDS_FROM_NAME_TO_START = 20
+	};
+	char text[1024] = "";
+	OP_AUTO_STREAM FILE *file = opd_procfs_open(pid, "stat");
+	const char *field = file && fread(text, 1, sizeof(text) - 1, file)
+				    ? strrchr(text, ')')
+				    : NULL;
+	for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START; i++)
+		field = strchr(field + 1, ' ');
+	if (field)
+		*born = op_monotonic_of(
+			CLOCK_BOOTTIME,
+			strtoull(field, NULL, 10) *
+				(OP_SECOND / sysconf(_SC_CLK_TCK)));
+}
+
+void opd_procfs_read_facts(uint32_t pid, uint32_t tid,
+			   struct opd_process_facts *facts)
+{
+	OP_AUTO_STREAM FILE *status = opd_procfs_open(tid, "status");
+	OP_AUTO_FREE char *line = NULL;
+	for (size_t size = 0; status && getline(&line, &size, status) > 0;) {
+		/* Both lines end with what we want. */
+		const char *last = strrchr(line, '\t');
+		uint32_t number = last ? strtoul(last, NULL, 10) : 0;
+		if (op_starts_with(line, "Uid:")) {
+			facts->real_uid =
+				strtoul(line + strlen("Uid:"), NULL, 10);
+			facts->file_uid = number;
+		} else if (op_starts_with(line, "NStgid:") && number) {
+			facts->inner_pid = number;
+		}
+	}
+	read_birth(pid, &facts->born);
 }
 
 /* The maps file spells a newline in a name as \012. */
@@ -72,8 +131,7 @@ static bool read_thread(uint32_t pid, uint32_t tid, opd_mapping_visitor *visit,
 	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/exe", tid);
 	if (readlink(path, program, sizeof(program) - 1) < 0)
 		return false;
-	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/maps", tid);
-	FILE *maps = fopen(path, "re");
+	OP_AUTO_STREAM FILE *maps = opd_procfs_open(tid, "maps");
 	if (!maps)
 		return false;
 	OP_AUTO_FREE char *line = NULL;
@@ -83,7 +141,6 @@ static bool read_thread(uint32_t pid, uint32_t tid, opd_mapping_visitor *visit,
 		if (parse_executable(line, &record))
 			visit(context, &record,
 			      strcmp(record.name, program) == 0);
-	fclose(maps);
 	return record.name;
 }
 

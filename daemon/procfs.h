@@ -4,12 +4,30 @@
 
 #include "daemon/process.h"
 
+#include <stdio.h>
+
 typedef OP_ARRAY(uint32_t) opd_ids;
 
 OP_MUST_CHECK int opd_procfs_list_processes(opd_ids *pids,
 					    struct op_error *err);
 OP_MUST_CHECK int opd_procfs_list_threads(uint32_t pid, opd_ids *tids,
 					  struct op_error *err);
+
+/** Lists nothing if they cannot be seen. */
+void opd_procfs_list_descriptors(uint32_t tid, opd_ids *fds);
+
+/** Open the file @name of the thread @tid, or with 0 our own; else NULL. */
+FILE *opd_procfs_open(uint32_t tid, const char *name);
+
+struct opd_process_facts {
+	uint32_t inner_pid; /* as it knows itself */
+	uint32_t real_uid, file_uid;
+	uint64_t born; /* CLOCK_MONOTONIC, rounded down to a tick */
+};
+
+/** Replace those of @facts that can still be read of the thread @tid. */
+void opd_procfs_read_facts(uint32_t pid, uint32_t tid,
+			   struct opd_process_facts *facts);
 
 /** @is_program: the mapping is of the process's own executable. */
 typedef void opd_mapping_visitor(void *context,

@@ -262,6 +262,12 @@ bool opd_recording_check_memory(struct opd_recording *recording)
 	       (memory > memory_limit(recording) || rows > FLUSH_ROWS);
 }
 
+bool opd_recording_has_copies(struct opd_recording *recording)
+{
+	return recording->copies.count && !recording->failing &&
+	       !thread_is_busy(recording);
+}
+
 struct op_accounts opd_recording_totals(const struct opd_recording *recording)
 {
 	struct op_accounts totals = recording->flushed_accounts;

@@ -72,6 +72,9 @@ OP_MUST_CHECK int opd_recording_end(struct opd_recording *recording,
 /** Whether memory calls for a flush ahead of time. Also sets `full`. */
 bool opd_recording_check_memory(struct opd_recording *recording);
 
+/** Whether a copy waits for a flush, and one could start now. */
+bool opd_recording_has_copies(struct opd_recording *recording);
+
 /** Keep a copy of @contents with the next flush. False: try again later. */
 bool opd_recording_keep(struct opd_recording *recording,
 			const struct op_identity *identity, const char *path,

@@ -5,11 +5,13 @@
 #include "libop/compiler.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define OP_AUTO_FREE OP_AUTO(op_free_at)
 #define OP_AUTO_CLOSE OP_AUTO(op_close_at)
+#define OP_AUTO_STREAM OP_AUTO(op_close_stream_at)
 
 /** Move a pointer out of its variable, which becomes NULL. */
 #define OP_TAKE(pointer)                                \
@@ -32,6 +34,13 @@ static inline void op_close_at(int *fd)
 		close(*fd);
 	*fd = -1;
 	errno = saved;
+}
+
+/** For a stream that is only read. */
+static inline void op_close_stream_at(FILE **stream)
+{
+	if (*stream)
+		fclose(*stream);
 }
 
 /** Move a descriptor out of its variable, which becomes -1. */

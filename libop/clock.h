@@ -9,11 +9,24 @@
 #define OP_MILLISECOND UINT64_C(1000000)
 #define OP_SECOND UINT64_C(1000000000)
 
+static inline uint64_t op_nanoseconds(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * OP_SECOND + (uint64_t)time.tv_nsec;
+}
+
 static inline uint64_t op_clock(clockid_t clock)
 {
 	struct timespec now = { 0 };
 	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * OP_SECOND + (uint64_t)now.tv_nsec;
+	return op_nanoseconds(now);
+}
+
+/** A @time of @clock by CLOCK_MONOTONIC; 0 if it is before that began. */
+static inline uint64_t op_monotonic_of(clockid_t clock, uint64_t time)
+{
+	uint64_t shifted = time + op_clock(CLOCK_MONOTONIC),
+		 now = op_clock(clock);
+	return shifted > now ? shifted - now : 0;
 }
 
 #endif

@@ -46,6 +46,12 @@ bool op_extent_load(const struct op_extent *extent, uint64_t offset,
 	return false;
 }
 
+static bool is_zeros(const struct op_buffer *chunk)
+{
+	return !chunk->bytes[0] &&
+	       memcmp(chunk->bytes, chunk->bytes + 1, chunk->size - 1) == 0;
+}
+
 bool op_extent_copy(const struct op_extent *extent, int fd)
 {
 	OP_AUTO_BUFFER struct op_buffer chunk = { 0 };
@@ -53,7 +59,9 @@ bool op_extent_copy(const struct op_extent *extent, int fd)
 		if (!op_extent_load(extent, done,
 				    OP_MIN(extent->size - done, COPY_CHUNK),
 				    &chunk) ||
-		    op_write_all(fd, chunk.bytes, chunk.size, -1) < 0)
+		    (!is_zeros(&chunk) &&
+		     op_write_all(fd, chunk.bytes, chunk.size, (int64_t)done) <
+			     0))
 			return false;
-	return true;
+	return ftruncate(fd, (off_t)extent->size) == 0;
 }

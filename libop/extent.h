@@ -35,7 +35,8 @@ OP_MUST_CHECK bool op_extent_load(const struct op_extent *extent,
 				  uint64_t offset, uint64_t size,
 				  struct op_buffer *out);
 
-/** Write the whole extent to @fd. False, with errno set, on failure. */
+/** Make the empty file @fd a copy, with holes for zeros. False, with errno set,
+ * on failure. */
 OP_MUST_CHECK bool op_extent_copy(const struct op_extent *extent, int fd);
 
 #endif

@@ -14,6 +14,7 @@ enum op_identity_kind {
 	OP_IDENTITY_BUILD_ID,
 	OP_IDENTITY_CONTENT, /* a checksum of the code, for want of a build ID
 			      */
+	OP_IDENTITY_UNREAD,  /* the file could not be read: none matches */
 };
 
 /** Unused bytes are zero, so that the struct can be a table key. */

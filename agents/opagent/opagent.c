@@ -19,6 +19,8 @@
 #include <unistd.h>
 
 #define MAGIC 0x4A695444
+/* Tells the recorder that lines follow their code. */
+#define SIGNATURE 0x4F504147
 #define CODE_LOAD 0
 #define DEBUG_INFO 2
 /* A recorder is woken by a few mappings, not by one. */
@@ -117,6 +119,7 @@ static int create_dump(void)
 	struct file_header header = { .magic = MAGIC,
 				      .version = 1,
 				      .size = sizeof(header),
+				      .padding = SIGNATURE,
 				      .pid = getpid(),
 				      .time = now() };
 	char name[32];

@@ -8,6 +8,9 @@
 
 /* With --unwind=fp, enough to step out of a function that has no frame. */
 #define SMALL_STACK_SIZE 512
+/* The kernel lets a larger copy fill a record, and overflows it with what
+ * follows. */
+#define ROOMY_STACK_SIZE 57344
 
 static void ask_for_changes(struct perf_event_attr *attr, unsigned features)
 {
@@ -18,7 +21,8 @@ static void ask_for_changes(struct perf_event_attr *attr, unsigned features)
 	attr->sample_id_all = attr->exclude_kernel = 1;
 	attr->mmap = attr->comm = attr->task = 1;
 	opd_features_use(attr, features & (OPD_HAS_DUMMY | OPD_HAS_MMAP2 |
-					   OPD_HAS_COMM_EXEC));
+					   OPD_HAS_COMM_EXEC | OPD_HAS_KSYMBOL |
+					   OPD_HAS_CGROUP));
 }
 
 static void ask_for_stacks(struct perf_event_attr *attr,
@@ -102,6 +106,9 @@ static int settle_event(struct opd_attributes *attributes,
 		describe(spec, frequency, attr, &attributes->events[next]);
 		if (settings->depth)
 			ask_for_stacks(attr, settings, attributes->features);
+		if (attributes->features & OPD_HAS_CGROUP &&
+		    attr->sample_stack_user <= ROOMY_STACK_SIZE)
+			attr->sample_type |= PERF_SAMPLE_CGROUP;
 		int code = opd_perf_try_event(attr, spec, tid);
 		if (!code)
 			return 0;

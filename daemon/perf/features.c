@@ -31,6 +31,10 @@ void opd_features_use(struct perf_event_attr *attr, unsigned features)
 		attr->context_switch = 1;
 	if (features & OPD_HAS_LOST)
 		attr->read_format |= FORMAT_LOST;
+	if (features & OPD_HAS_KSYMBOL)
+		attr->ksymbol = 1;
+	if (features & OPD_HAS_CGROUP)
+		attr->cgroup = 1;
 }
 
 /*
@@ -52,6 +56,7 @@ static int try_features(unsigned features, pid_t tid)
 	struct perf_event_attr attr = plain;
 	int cpu = sched_getcpu();
 	opd_features_use(&attr, features);
+	attr.sample_type |= attr.cgroup ? PERF_SAMPLE_CGROUP : 0;
 	return opd_perf_try(&attr, tid, OP_MAX(cpu, 0));
 }
 

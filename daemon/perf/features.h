@@ -16,7 +16,9 @@ enum opd_feature {
 	OPD_HAS_CLOCK = 1 << 5,	    /* 4.1: times by CLOCK_MONOTONIC */
 	OPD_HAS_LOST = 1 << 6,	    /* 6.0: read() tells of unreported losses */
 	OPD_HAS_SWITCHES = 1 << 7,  /* 4.3: records of context switches */
-	OPD_ALL_FEATURES = (1 << 8) - 1
+	OPD_HAS_KSYMBOL = 1 << 8,   /* 5.1: records of BPF programs' names */
+	OPD_HAS_CGROUP = 1 << 9,    /* 5.7: records and IDs of cgroups */
+	OPD_ALL_FEATURES = (1 << 10) - 1
 };
 
 /** Set the fields of @attr that use @features, of enum opd_feature. */

@@ -76,6 +76,11 @@ static void count_sample(const struct opd_stream *stream,
 	sample.weight += sample.weight * stream->unseen / OPD_UNSEEN_UNIT;
 	if (stream->sample_type & PERF_SAMPLE_CALLCHAIN)
 		read_stack(stream, &in, &sample);
+	sample.cgroup = 0;
+	if (stream->sample_type & PERF_SAMPLE_CGROUP) { /* the last field */
+		op_cursor_seek(&in, in.size - sizeof(uint64_t));
+		sample.cgroup = op_read_u64(&in);
+	}
 	/* A guest's or a hypervisor's address means nothing in our maps. */
 	if (!sample.in_kernel && mode != PERF_RECORD_MISC_USER)
 		sample.address = 0;
@@ -122,13 +127,27 @@ static void apply_renaming(struct op_cursor in, struct opd_processes *processes)
 		opd_processes_exec_or_rename(processes, pid, name);
 }
 
+static void apply_kernel_symbol(struct op_cursor in,
+				struct opd_counter *counter)
+{
+	uint64_t start = op_read_u64(&in);
+	uint32_t size = op_read_u32(&in);
+	op_read_u16(&in); /* its kind */
+	bool freed = op_read_u16(&in) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+	const char *name = op_read_string(&in);
+	if (!in.failed)
+		opd_counter_note_code(counter, start, size,
+				      freed ? NULL : name);
+}
+
 static void apply_change(const struct opd_stream *stream,
 			 const struct opd_record *record,
 			 struct opd_processes *processes)
 {
+	processes->now = opd_record_time(stream, record);
 	if (opd_record_is_mapping(record)) {
 		apply_mapping(record->body, record->type == PERF_RECORD_MMAP2,
-			      opd_record_time(stream, record), processes);
+			      processes->now, processes);
 		return;
 	}
 	struct op_cursor in = record->body;
@@ -192,6 +211,13 @@ void opd_record_apply(struct opd_stream *stream,
 			accounts->of[OP_ACCOUNT_THROTTLED_NS] += OP_MIN(
 				first - stream->throttled_since, LONGEST_TICK);
 		stream->throttled_since = 0;
+		break;
+	case PERF_RECORD_KSYMBOL:
+		apply_kernel_symbol(record->body, counter);
+		break;
+	case PERF_RECORD_CGROUP:
+		opd_cgroups_add(&counter->processes.cgroups, first,
+				op_read_string(&in));
 		break;
 	default:
 		apply_change(stream, record, &counter->processes);

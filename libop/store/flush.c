@@ -4,10 +4,13 @@
 #include "libop/file.h"
 
 #include <stdio.h>
+#include <sys/statvfs.h>
 
 #define CREATE (O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC)
 /* Files written before any is synced, so that they share a journal commit. */
 #define BATCH 32
+#define MAX_COPY_SIZE (UINT64_C(2) << 30)
+#define MAX_RESERVE (UINT64_C(1) << 30)
 
 static int write_batch(const struct op_flush_piece *pieces, size_t count,
 		       const struct op_epoch_directory *directory,
@@ -79,6 +82,17 @@ void op_flush_free(struct op_flush *flush)
 	flush->closes_epoch = false;
 }
 
+/* Anyone can make up binaries, so copies leave a part of the disk free. */
+static bool leaves_room(int dir, uint64_t size)
+{
+	struct statvfs disk;
+	if (fstatvfs(dir, &disk) < 0 || !disk.f_blocks)
+		return true;
+	uint64_t reserve = OP_MIN((uint64_t)disk.f_blocks * disk.f_frsize / 20,
+				  MAX_RESERVE);
+	return (uint64_t)disk.f_bavail * disk.f_frsize >= size + reserve;
+}
+
 int op_store_copy_image(int session, const struct op_identity *identity,
 			const struct op_extent *contents, struct op_error *err)
 {
@@ -93,6 +107,10 @@ int op_store_copy_image(int session, const struct op_identity *identity,
 			       "cannot create " OP_COPIES_DIRECTORY);
 	if (faccessat(copies, name, F_OK, 0) == 0)
 		return 0;
+	if (contents->size > MAX_COPY_SIZE)
+		return op_reject(err, "it is larger than 2 GiB");
+	if (!leaves_room(copies, contents->size))
+		return op_reject(err, "the disk is nearly full");
 	OP_AUTO_CLOSE int fd =
 		openat(copies, temporary, CREATE | O_TRUNC, 0600);
 	if (fd >= 0 && op_extent_copy(contents, fd) && fsync(fd) == 0 &&

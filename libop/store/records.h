@@ -88,9 +88,42 @@ struct op_image {
 	uint64_t embedded_offset; /* of the ELF image inside the file */
 	uint64_t start, end; /* run-time range: kernel, module, anonymous */
 	uint32_t tgid;	     /* the process of an anonymous image */
-	uint64_t mtime;	     /* seconds; identifies OProfile's images alone */
-	bool is_spu;	     /* it ran on one of a Cell's SPUs */
+	/**
+	 * Seconds; identifies OProfile's files. For all the anonymous code of a
+	 * process, any number that tells it from others with that tgid.
+	 */
+	uint64_t mtime;
+	bool is_spu; /* it ran on one of a Cell's SPUs */
 };
+
+/*
+ * In all the anonymous code of a process, an offset is an address with a
+ * generation above it, since addresses are reused. With OP_LINE_OFFSETS added,
+ * it leads to a symbol whose name is the code's "FILE:LINE".
+ */
+#define OP_ADDRESS_BITS 48
+#define OP_ADDRESS_MASK ((UINT64_C(1) << OP_ADDRESS_BITS) - 1)
+#define OP_LAST_GENERATION 0x7fff
+#define OP_LINE_OFFSETS (UINT64_C(1) << 63)
+
+static inline uint64_t op_generation_offset(uint16_t generation,
+					    uint64_t address)
+{
+	return (uint64_t)generation << OP_ADDRESS_BITS | address;
+}
+
+static inline bool op_image_has_generations(const struct op_image *image)
+{
+	return image->kind == OP_IMAGE_ANONYMOUS && image->mtime && !image->end;
+}
+
+/** Where @offset was at run time, in an image that has no binary to ask. */
+static inline uint64_t op_image_address(const struct op_image *image,
+					uint64_t offset)
+{
+	return op_image_has_generations(image) ? offset & OP_ADDRESS_MASK
+					       : image->start + offset;
+}
 
 /** A name saved while recording, for code that has no file to ask later. */
 struct op_symbol {

@@ -235,10 +235,12 @@ static bool name_images(struct pp_profile *profile)
 		const struct op_location *location =
 			pp_location_at(dataset, row->key.location);
 		struct range *range = &sampled[location->image];
-		if (!range->end || location->offset < range->start)
-			range->start = location->offset & ~PAGE_MASK;
-		range->end =
-			OP_MAX(range->end, (location->offset | PAGE_MASK) + 1);
+		uint64_t address = op_image_address(
+			&dataset->images.items[location->image].record,
+			location->offset);
+		if (!range->end || address < range->start)
+			range->start = address & ~PAGE_MASK;
+		range->end = OP_MAX(range->end, (address | PAGE_MASK) + 1);
 	}
 	for (size_t i = 0; i < dataset->images.count; i++) {
 		const struct pp_image *image = &dataset->images.items[i];

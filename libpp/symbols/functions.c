@@ -71,7 +71,7 @@ static void put_reply(const struct pp_target *target,
 		if (!lookup->binary ||
 		    !pp_address_of(lookup->image, lookup->binary, offset,
 				   &address))
-			address = lookup->image->start + offset;
+			address = op_image_address(lookup->image, offset);
 		op_put_uleb(reply, (uint32_t)(lookup->owners[i] + 1));
 		op_put_sleb(reply, (int64_t)(address - offset));
 	}

@@ -19,6 +19,7 @@ libpp_libpp_a_SOURCES += \
 	libpp/symbols/dwarf/units.c \
 	libpp/symbols/dwarf/units.h \
 	libpp/symbols/functions.c \
+	libpp/symbols/generated.c libpp/symbols/generated.h \
 	libpp/symbols/labels.c \
 	libpp/symbols/locate.c \
 	libpp/symbols/locate.h \

@@ -214,7 +214,13 @@ static bool explain_absence(const struct pp_image *image,
 	static const char remedy[] =
 		"so its samples have no symbols; give the directory of the "
 		"recorded binary with --image-path or --root";
-	if (best->verdict == OTHER_BUILD) {
+	if (image->record.identity.kind == OP_IDENTITY_UNREAD) {
+		found->state = PP_BINARY_UNREADABLE;
+		found->warning =
+			op_format("%s could not be read as ELF while it ran, "
+				  "so its samples have no symbols",
+				  image->record.path);
+	} else if (best->verdict == OTHER_BUILD) {
 		char id[OP_IDENTITY_TEXT_SIZE];
 		found->state = PP_BINARY_MISMATCH;
 		found->warning = op_format(

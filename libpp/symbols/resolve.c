@@ -5,6 +5,7 @@
 #include "libpp/symbols/resolve.h"
 
 #include "libop/cleanup.h"
+#include "libpp/symbols/generated.h"
 #include "libpp/symbols/target.h"
 
 #define DIGIT_BITS 11
@@ -194,7 +195,8 @@ static bool gather_questions(struct resolver *resolver)
 static struct pp_place unknown_place(const struct pp_image *image,
 				     uint64_t offset)
 {
-	return (struct pp_place){ .address = image->record.start + offset,
+	return (struct pp_place){ .address = op_image_address(&image->record,
+							      offset),
 				  .symbol = OP_NONE };
 }
 
@@ -359,7 +361,8 @@ int pp_resolve(const struct pp_request *request, struct pp_names *names,
 	if (pp_read_functions(targets, count, names, log, err) < 0 ||
 	    pp_read_sources(targets, count, names, log, err) < 0)
 		return -1;
-	if (!answer_questions(&resolver) || !add_nameless_symbols(&resolver) ||
+	if (!pp_finish_generated(targets, count, &names->strings) ||
+	    !answer_questions(&resolver) || !add_nameless_symbols(&resolver) ||
 	    !describe_binaries(&resolver))
 		return op_out_of_memory(err);
 	return 0;

@@ -11,6 +11,7 @@
 #include "tests/unit/support.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <unistd.h>
 
 #define PROCESSES 200
@@ -25,8 +26,10 @@
 static void map(struct fake_kernel *kernel, uint32_t cpu, uint32_t process,
 		uint32_t which)
 {
-	char path[64];
-	snprintf(path, sizeof(path), "/proc/self/cwd/file%" PRIu32,
+	char path[PATH_MAX + 16];
+	if (!getcwd(path, PATH_MAX))
+		abort();
+	snprintf(path + strlen(path), 16, "/file%" PRIu32,
 		 which ? which : MAPPINGS + process % 10);
 	if (access(path, F_OK) < 0)
 		test_write_file(path, "", 0);

@@ -42,6 +42,49 @@ record() {
 	expect_status 0 timeout 60 "${RECORDER[@]}"
 }
 
+# The program of a case creates ./ready, and then waits for ./go.
+start_waiting() {
+	background "$@"
+	WAITING=$!
+	wait_until test -e ready
+}
+
+# attach [OPTION...]: record that program from now on, until `finish`.
+attach() {
+	local tries
+	recorder "$@" -p "$WAITING"
+	background "${RECORDER[@]}"
+	RECORDING=$!
+	# Both tools sleep in poll() once they have started.
+	for ((tries = 0; tries < 250; tries++)); do
+		! grep -qs poll "/proc/$RECORDING/wchan" || break
+		sleep 0.02
+	done
+}
+
+finish() {
+	touch go
+	wait "$WAITING"
+	wait_until has_ended "$RECORDING"
+	wait "$RECORDING"
+}
+
+need_namespaces() {
+	need_root
+	unshare -pmf true || skip "namespaces are not allowed"
+}
+
+# programs/jit.c, which notes its PIDs, so that its maps can be removed.
+compile_jit() {
+	[[ $(uname -m) =~ x86_64|aarch64 ]] || skip "no code for $(uname -m)"
+	compile jit jit.c "$@"
+	at_exit remove_maps
+}
+
+remove_maps() {
+	sed 's|.*|/tmp/perf-&.map|' pids | xargs rm -f
+}
+
 opscope_report() {
 	opreport --format=folded
 }

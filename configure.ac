@@ -50,13 +50,14 @@ AS_IF([test "$enable_collector_only" != yes], [
 		[OP_MISSING([libdw], [libdw-dev])])
 	AC_CHECK_HEADER([libdeflate.h], [],
 		[OP_MISSING([libdeflate], [libdeflate-dev])])
+	AC_CHECK_HEADERS([elfutils/debuginfod.h])
 	AC_CHECK_HEADER([lzma.h], [], [OP_MISSING([liblzma], [liblzma-dev])])
 	AC_CHECK_HEADER([popt.h], [], [OP_MISSING([popt], [libpopt-dev])])
 	$PKG_CONFIG --exists libxml-2.0 ||
 		OP_MISSING([libxml2], [libxml2-dev and pkg-config])
 	AC_SUBST([XML_CFLAGS], [`$PKG_CONFIG --cflags libxml-2.0`])
 	AC_SUBST([XML_LIBS], [`$PKG_CONFIG --libs libxml-2.0`])
-	AC_SUBST([BFD_LIBS], ["-lbfd -liberty -ldw -lelf -ldeflate -llzma"])
+	AC_SUBST([BFD_LIBS], ["-lbfd -liberty -ldw -lelf -ldeflate -llzma -ldl"])
 	AC_CHECK_HEADER([yajl/yajl_gen.h], [],
 		[OP_MISSING([yajl], [libyajl-dev])])
 	AC_CHECK_HEADER([zlib.h], [], [OP_MISSING([zlib], [zlib1g-dev])])

@@ -17,6 +17,7 @@ libpp_libpp_a_SOURCES = \
 	libpp/format/text.c libpp/format/text.h \
 	libpp/format/threads.c \
 	libpp/format/tree.c \
+	libpp/format/unnamed.c \
 	libpp/format/xml.c \
 	libpp/format/xml_heading.c libpp/format/xml_heading.h \
 	libpp/format/xml_outline.c libpp/format/xml_outline.h \

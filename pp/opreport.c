@@ -1,5 +1,4 @@
 /* opreport: picks a view for its options, and has the profile built for it. */
-#include "libpp/select/load.h"
 #include "pp/command.h"
 #include "pp/live.h"
 #include "pp/views.h"
@@ -163,6 +162,7 @@ static void settle_query(const struct choices *choices,
 	struct pp_query *query = &command->query;
 	query->needs = choices->view->needs;
 	query->merge |= choices->view->merge;
+	query->shows_losses = choices->view->write == pp_write_accounts;
 	if (style->debug_info || sorts_by(&style->order, PP_SORT_DEBUG))
 		query->needs |= PP_NEED_SYMBOL_LINES;
 	if (style->details)
@@ -191,21 +191,6 @@ static int check_stacks(const struct choices *choices,
 			  : "none");
 	return op_advise(err, "Record them with `operf -g` or `opcontrol "
 			      "--callgraph=DEPTH`.");
-}
-
-static int write_stats(const struct choices *choices,
-		       const struct pp_command *command, struct op_error *err)
-{
-	PP_AUTO_DATASET struct pp_dataset dataset;
-	pp_dataset_init(&dataset);
-	if (pp_load(&dataset, &command->specs.profile,
-		    command->query.session_dir, false, &op_stderr_log, err) < 0)
-		return -1;
-	FILE *out = pp_output_open(choices->output, err);
-	if (!out)
-		return -1;
-	pp_write_accounts(out, &dataset);
-	return pp_output_close(out, choices->output, 0, err);
 }
 
 static int write_report(const struct choices *choices,
@@ -241,8 +226,6 @@ static int run(void *context, struct pp_command *command, struct op_error *err)
 		choices->view = pp_view_for_file(choices->output);
 	if (check_choices(choices, command->specs.differential, err) < 0)
 		return -1;
-	if (!choices->view->write)
-		return write_stats(choices, command, err);
 	settle_style(choices, command);
 	settle_query(choices, command);
 	return choices->given[LIVE]

@@ -63,7 +63,10 @@ const struct pp_view pp_views[] = {
 	  .write = pp_write_threads,
 	  .needs = PP_NEED_CALLS | PP_NEED_WAITS,
 	  .merge = ONE_COLUMN_EACH_EVENT },
-	{ .name = "stats", .help = "account for every sample of the session" },
+	{ .name = "stats",
+	  .help = "account for every sample, and list images without symbols",
+	  .write = pp_write_accounts,
+	  .needs = PP_NEED_FUNCTIONS },
 	{ 0 }
 };
 

@@ -10,4 +10,5 @@ tests_unit_test_elf_LDADD = $(UNIT_LIBS) -lelf
 
 check_PROGRAMS += tests/tools/resolve
 tests_tools_resolve_LDADD = $(PP_LIBS)
-SCENARIOS += tests/scenario/symbols.sh
+SCENARIOS += tests/scenario/symbols.sh tests/scenario/stripped.sh \
+	tests/scenario/untrusted_binaries.sh

@@ -196,7 +196,8 @@ int pp_pack_binaries(struct pp_packer *packer, struct pp_profile *profile,
 {
 	struct pp_dataset *dataset = &profile->dataset;
 	PP_AUTO_LOCATOR struct pp_locator locator = {
-		.search = &profile->query->search
+		.search = &profile->query->search,
+		.server.log = packer->request->log,
 	};
 	for (size_t i = 0; i < dataset->images.count; i++) {
 		struct pp_image *image = &dataset->images.items[i];

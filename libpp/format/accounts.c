@@ -109,8 +109,10 @@ static void put_time(FILE *out, const char *before, uint64_t nanoseconds)
 		fprintf(out, "%s%s", before, text);
 }
 
-void pp_write_accounts(FILE *out, const struct pp_dataset *dataset)
+int pp_write_accounts(const struct pp_report *report, struct op_error *err)
 {
+	const struct pp_dataset *dataset = &report->profile->dataset;
+	FILE *out = report->out;
 	OP_EACH(session, &dataset->sessions) {
 		fputs("Session: ", out);
 		pp_put_name(out, *session);
@@ -141,4 +143,5 @@ void pp_write_accounts(FILE *out, const struct pp_dataset *dataset)
 	if (waits)
 		fprintf(out, "Stacks of waits lost: %" PRIu64 "\n",
 			of[OP_ACCOUNT_LOST_WAIT_STACKS]);
+	return pp_write_unnamed(report, err);
 }

@@ -62,6 +62,9 @@ pp_format pp_write_pprof;
 pp_format pp_write_callgrind;
 
 /** What became of every sample of @dataset. */
-void pp_write_accounts(FILE *out, const struct pp_dataset *dataset);
+pp_format pp_write_accounts;
+
+/** Its last part: the images whose selected samples lack symbols. */
+pp_format pp_write_unnamed;
 
 #endif

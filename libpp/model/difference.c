@@ -40,6 +40,13 @@ static bool pair_side(struct pp_difference *difference, enum pp_side side,
 				      ? ""
 				      : lasting_name(profile, symbol->image));
 		op_put_string(&key, symbol->name);
+		/* In another build, the same address is another function. */
+		if (symbol->by_address)
+			op_put_bytes(
+				&key,
+				&profile->dataset.images.items[symbol->image]
+					 .record.identity,
+				sizeof(struct op_identity));
 		pairs[id] = key.failed
 				    ? OP_NONE
 				    : op_pool_intern(keys, key.bytes, key.size);

@@ -298,7 +298,10 @@ int pp_profile_build(struct pp_profile *profile, const struct pp_spec *spec,
 		    query->needs & PP_NEED_CALLS, log, err) < 0 ||
 	    select_samples(profile, spec, err) < 0)
 		return -1;
-	warn_of_losses(&profile->dataset, log);
+	if (!query->shows_losses)
+		warn_of_losses(&profile->dataset, log);
+	else if (!profile->dataset.rows.count)
+		return 0;
 	bool has_threads = query->needs & PP_NEED_WAITS &&
 			   profile->dataset.activity.threads.count;
 	if (!profile->samples.count && !has_threads) {

@@ -49,6 +49,8 @@ struct pp_query {
 	op_list include_symbols, exclude_symbols; /* names or globs */
 	enum pp_demangling demangling;
 	unsigned needs; /* enum pp_need bits */
+	/** So they need no warning, and a session may have no samples left. */
+	bool shows_losses;
 };
 
 /** One column. What is merged or was not separated is OP_NONE. A table key. */

@@ -3,6 +3,26 @@
 #include "libop/cleanup.h"
 #include "libop/file.h"
 
+/* A sparse file can claim terabytes, which would take hours to go through. */
+#define MAX_TABLES_SIZE (UINT64_C(2) << 30)
+
+static int check_tables(const struct op_elf *elf, struct op_error *err)
+{
+	uint64_t left = MAX_TABLES_SIZE;
+	OP_EACH(section, &elf->sections) {
+		bool relocates =
+			(section->flags & SHF_ALLOC) &&
+			(section->type == SHT_REL || section->type == SHT_RELA);
+		if (section->type != SHT_SYMTAB &&
+		    section->type != SHT_DYNSYM && !relocates)
+			continue;
+		if (section->size > left)
+			return op_reject(err, "its tables are over 2 GiB");
+		left -= section->size;
+	}
+	return 0;
+}
+
 int pp_elf_file_open(struct pp_elf_file *file, const char *path,
 		     uint64_t offset, struct op_error *err)
 {
@@ -22,9 +42,10 @@ int pp_elf_file_open(struct pp_elf_file *file, const char *path,
 	struct op_extent extent = { .fd = fd,
 				    .start = offset,
 				    .size = size - OP_MIN(offset, size) };
-	if (op_elf_open(&file->elf, extent, err) < 0)
+	if (op_elf_open(&file->elf, extent, err) < 0 ||
+	    op_elf_load_sections(&file->elf, err) < 0)
 		return -1;
-	return op_elf_load_sections(&file->elf, err);
+	return check_tables(&file->elf, err);
 }
 
 void pp_elf_file_close(struct pp_elf_file *file)
@@ -50,6 +71,17 @@ const struct op_elf_section *pp_dwarf_section(const struct op_elf *elf)
 	if (!info)
 		info = op_elf_section(elf, ".zdebug_info");
 	return info && info->type != SHT_NOBITS && info->size ? info : NULL;
+}
+
+uint64_t pp_word_at(const struct op_elf *elf, uint64_t address)
+{
+	OP_AUTO_BUFFER struct op_buffer word = { 0 };
+	uint64_t offset;
+	if (!op_elf_offset_of(elf, address, &offset) ||
+	    !op_elf_load(elf, offset, elf->wide ? 8 : 4, &word))
+		return 0;
+	struct op_cursor in = op_buffer_cursor(&word);
+	return op_read_word(&in, elf->wide);
 }
 
 bool pp_address_of(const struct op_image *image, const struct op_elf *binary,

@@ -30,6 +30,9 @@ const struct op_elf_section *pp_section_of_type(const struct op_elf *elf,
 /** The section with DWARF's entries, compressed or not, or NULL. */
 const struct op_elf_section *pp_dwarf_section(const struct op_elf *elf);
 
+/** The address-sized value that @elf has at @address; 0 if it has none. */
+uint64_t pp_word_at(const struct op_elf *elf, uint64_t address);
+
 /** Whether offsets count from .text rather than from the start of the file. */
 static inline bool pp_is_kernel_code(const struct op_image *image)
 {

@@ -259,7 +259,17 @@ bool pp_list_common_paths(struct pp_locator *locator,
 	       add_indexed(locator, name, true, paths);
 }
 
+bool pp_list_served_paths(struct pp_locator *locator,
+			  const struct pp_image *image,
+			  enum pp_served_file file,
+			  const struct op_identity *identity, op_list *paths)
+{
+	return image->archive ||
+	       pp_server_fetch(&locator->server, file, identity, paths);
+}
+
 void pp_locator_free(struct pp_locator *locator)
 {
 	op_list_free(&locator->index);
+	pp_server_close(&locator->server);
 }

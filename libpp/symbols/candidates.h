@@ -30,4 +30,11 @@ OP_MUST_CHECK bool pp_list_common_paths(struct pp_locator *locator,
 					const struct op_identity *identity,
 					const char *link, op_list *paths);
 
+/** The last resort: this downloads the file, unless @image is archived. */
+OP_MUST_CHECK bool pp_list_served_paths(struct pp_locator *locator,
+					const struct pp_image *image,
+					enum pp_served_file file,
+					const struct op_identity *identity,
+					op_list *paths);
+
 #endif

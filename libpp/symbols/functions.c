@@ -1,11 +1,12 @@
 /*
  * The job that names a target's offsets. Its reply is the number of functions;
- * for each its offset, size, raw name and printed name; and
+ * for each its offset, size, raw name and printed name, or two empty ones; and
  * for each offset its function plus one, and its address minus the offset.
  */
 #include "libop/cleanup.h"
 #include "libpp/symbols/demangle.h"
 #include "libpp/symbols/lookup.h"
+#include "libpp/symbols/mini.h"
 #include "libpp/symbols/target.h"
 #include "libpp/symbols/workers.h"
 
@@ -37,6 +38,9 @@ static bool find_in_files(struct pp_lookup *lookup, const struct op_elf *debug)
 	if (separate.section &&
 	    (!all.section || separate.section->size > all.section->size))
 		all = separate;
+	OP_AUTO(pp_mini_debug_close) struct pp_mini_debug mini = { 0 };
+	if (!all.section && pp_mini_debug_open(&mini, lookup->binary))
+		all = pp_table_of(&mini.elf, SHT_SYMTAB);
 	if (lookup->image->kind == OP_IMAGE_FILE &&
 	    !pp_find_plt_entries(lookup, all.section ? all : exports))
 		return false;
@@ -45,7 +49,9 @@ static bool find_in_files(struct pp_lookup *lookup, const struct op_elf *debug)
 	if (lookup->image->kind == OP_IMAGE_VDSO &&
 	    !pp_find_jump_targets(lookup, exports))
 		return false;
-	return pp_find_labels(lookup, all);
+	return pp_find_go_functions(lookup) && pp_find_labels(lookup, all) &&
+	       (pp_is_kernel_code(lookup->image) ||
+		pp_find_unwind_ranges(lookup));
 }
 
 static void put_function(const struct pp_lookup *lookup, uint32_t index,

@@ -20,19 +20,26 @@ libpp_libpp_a_SOURCES += \
 	libpp/symbols/dwarf/units.h \
 	libpp/symbols/functions.c \
 	libpp/symbols/generated.c libpp/symbols/generated.h \
+	libpp/symbols/go.c \
+	libpp/symbols/go.h \
 	libpp/symbols/labels.c \
 	libpp/symbols/locate.c \
 	libpp/symbols/locate.h \
 	libpp/symbols/lookup.c \
 	libpp/symbols/lookup.h \
+	libpp/symbols/mini.c \
+	libpp/symbols/mini.h \
 	libpp/symbols/plt.c \
 	libpp/symbols/resolve.c \
 	libpp/symbols/resolve.h \
+	libpp/symbols/server.c \
+	libpp/symbols/server.h \
 	libpp/symbols/shorten.c \
 	libpp/symbols/sized.c \
 	libpp/symbols/sources.c \
 	libpp/symbols/stream.c \
 	libpp/symbols/stream.h \
+	libpp/symbols/stripped.c \
 	libpp/symbols/stubs.c \
 	libpp/symbols/stubs.h \
 	libpp/symbols/symtab.c \

@@ -3,10 +3,12 @@
 #include "libop/cleanup.h"
 #include "libpp/symbols/binary.h"
 #include "libpp/symbols/candidates.h"
+#include "libpp/symbols/go.h"
 
 #include <libdeflate.h>
 
 #define MAX_LINK_SIZE 4096
+#define MAX_CRC_SIZE (UINT64_C(8) << 30)
 #define CRC_CHUNK (UINT64_C(1) << 18)
 
 /* What a candidate turned out to be, the worst first. */
@@ -26,8 +28,9 @@ struct choice {
 	struct op_error reason; /* if it is unreadable */
 };
 
+/* What a binary says of its debug file. */
 struct debug_link {
-
+	struct op_identity identity;
 	const char *name;
 	uint32_t crc;
 };
@@ -109,10 +112,15 @@ static bool find_common_file(struct pp_locator *locator,
 		return false;
 	struct choice best = { 0 };
 	choose(&common, &paths, &best);
+	OP_AUTO_LIST op_list served = { 0 };
+	bool ok = best.verdict == MATCH || locator->names_suffice ||
+		  pp_list_served_paths(locator, image, PP_SERVED_DEBUG_FILE,
+				       &common.identity, &served);
+	choose(&common, &served, &best);
 	pp_elf_file_close(&best.file);
 	found->common_is_missing = best.verdict != MATCH;
-	return found->common_is_missing ||
-	       (found->common_path = strdup(best.path));
+	return ok && (found->common_is_missing ||
+		      (found->common_path = strdup(best.path)));
 }
 
 static bool has_crc(const struct op_extent *file, uint32_t expected)
@@ -129,13 +137,13 @@ static bool has_crc(const struct op_extent *file, uint32_t expected)
 	return crc == expected;
 }
 
-static bool belongs_to(struct op_elf *debug, const struct op_identity *identity,
-		       const struct debug_link *link)
+static bool belongs_to(struct op_elf *debug, const struct debug_link *link)
 {
 	struct op_identity own = op_elf_identity(debug);
-	if (identity->kind && op_identity_equal(&own, identity))
+	if (link->identity.kind && op_identity_equal(&own, &link->identity))
 		return true;
 	return own.kind != OP_IDENTITY_BUILD_ID && *link->name &&
+	       debug->extent.size <= MAX_CRC_SIZE &&
 	       has_crc(&debug->extent, link->crc);
 }
 
@@ -144,43 +152,61 @@ static uint64_t size_of(const struct op_elf_section *section)
 	return section ? section->size : 0;
 }
 
-static bool find_debug_file(struct pp_locator *locator,
-			    const struct pp_image *image, struct op_elf *binary,
-			    struct pp_found *found)
+/* Take the first of @paths with DWARF, or else the one with most symbols. */
+static bool choose_debug_file(struct pp_locator *locator,
+			      const struct pp_image *image,
+			      const struct debug_link *link,
+			      const op_list *paths, struct pp_found *found)
 {
-	struct op_identity identity = image->record.identity.kind
-					      ? image->record.identity
-					      : op_elf_build_id(binary);
-	OP_AUTO_BUFFER struct op_buffer storage = { 0 };
-	struct debug_link link =
-		read_debug_link(load_link(binary, ".gnu_debuglink", &storage));
-	OP_AUTO_LIST op_list paths = { 0 };
-	bool ok = pp_list_debug_paths(locator, image, found->path, &identity,
-				      link.name, &paths);
-	for (size_t i = 0; ok && i < paths.count && !found->dwarf_size; i++) {
+	bool ok = true;
+	for (size_t i = 0; ok && i < paths->count && !found->dwarf_size; i++) {
+		const char *path = paths->items[i];
 		PP_AUTO_ELF_FILE struct pp_elf_file debug = { 0 };
 		struct op_error ignored;
-		if (strcmp(paths.items[i], found->path) == 0 ||
-		    pp_elf_file_open(&debug, paths.items[i], 0, &ignored) < 0)
+		if (strcmp(path, found->path) == 0 ||
+		    pp_elf_file_open(&debug, path, 0, &ignored) < 0)
 			continue;
 		uint64_t dwarf = size_of(pp_dwarf_section(&debug.elf));
 		uint64_t symbols =
 			size_of(pp_section_of_type(&debug.elf, SHT_SYMTAB));
 		if ((!dwarf && symbols <= found->symbols_size) ||
-		    !belongs_to(&debug.elf, &identity, &link))
+		    !belongs_to(&debug.elf, link))
 			continue;
 		free(found->debug_path);
-		found->debug_path = strdup(paths.items[i]);
+		found->debug_path = strdup(path);
 		found->symbols_size = OP_MAX(found->symbols_size, symbols);
 		found->dwarf_size = dwarf;
 		found->dwarf_is_separate = dwarf != 0;
 		found->debug_is_linked =
-			strcmp(op_base_name(paths.items[i]), link.name) == 0;
+			strcmp(op_base_name(path), link->name) == 0;
 		ok = found->debug_path &&
 		     (!dwarf || find_common_file(locator, image, &debug.elf,
 						 found->debug_path, found));
 	}
 	return ok;
+}
+
+static bool find_debug_file(struct pp_locator *locator,
+			    const struct pp_image *image, struct op_elf *binary,
+			    struct pp_found *found)
+{
+	OP_AUTO_BUFFER struct op_buffer storage = { 0 };
+	struct debug_link link =
+		read_debug_link(load_link(binary, ".gnu_debuglink", &storage));
+	link.identity = image->record.identity.kind ? image->record.identity
+						    : op_elf_build_id(binary);
+	OP_AUTO_LIST op_list paths = { 0 };
+	OP_AUTO_LIST op_list served = { 0 };
+	if (!pp_list_debug_paths(locator, image, found->path, &link.identity,
+				 link.name, &paths) ||
+	    !choose_debug_file(locator, image, &link, &paths, found))
+		return false;
+	if (found->dwarf_size ||
+	    (locator->names_suffice && found->symbols_size))
+		return true;
+	return pp_list_served_paths(locator, image, PP_SERVED_DEBUG_FILE,
+				    &link.identity, &served) &&
+	       choose_debug_file(locator, image, &link, &served, found);
 }
 
 static bool accept_choice(struct pp_locator *locator,
@@ -192,6 +218,7 @@ static bool accept_choice(struct pp_locator *locator,
 	found->path = strdup(best->path);
 	found->symbols_size = size_of(pp_section_of_type(elf, SHT_SYMTAB));
 	found->dwarf_size = size_of(pp_dwarf_section(elf));
+	found->is_go = pp_is_go(elf);
 	if (!found->path)
 		return false;
 	if (best->verdict == OTHER_MTIME) {
@@ -267,12 +294,23 @@ int pp_locate(struct pp_locator *locator, const struct pp_image *image,
 
 	OP_AUTO_LIST op_list direct = { 0 };
 	OP_AUTO_LIST op_list searched = { 0 };
+	OP_AUTO_LIST op_list served = { 0 };
 	struct choice best = { 0 };
 	bool ok = pp_list_direct_paths(locator, image, &direct);
 	choose(record, &direct, &best);
 	if (ok && best.verdict != MATCH) {
 		ok = pp_list_searched_paths(locator, image, &searched);
 		choose(record, &searched, &best);
+	}
+	if (ok && best.verdict != MATCH &&
+	    !(locator->names_suffice && image->saved.count)) {
+		/* A kernel's executable is compressed, and has no symbols. */
+		ok = pp_list_served_paths(locator, image,
+					  pp_is_kernel_code(record)
+						  ? PP_SERVED_DEBUG_FILE
+						  : PP_SERVED_EXECUTABLE,
+					  &record->identity, &served);
+		choose(record, &served, &best);
 	}
 	if (ok && best.verdict >= OTHER_MTIME)
 		ok = accept_choice(locator, image, &best, found);

@@ -6,10 +6,13 @@
 #define PP_LOCATE_H
 
 #include "libpp/symbols/resolve.h"
+#include "libpp/symbols/server.h"
 
-/** Set `search`, which may be NULL, and zero the rest. */
+/** Set the first fields and zero the rest. */
 struct pp_locator {
-	const struct pp_search *search;
+	const struct pp_search *search; /* may be NULL */
+	struct pp_server server;
+	bool names_suffice; /* download nothing for the sake of lines */
 
 	/* Private: all files below --image-path, by base name. */
 	op_list index;
@@ -32,6 +35,7 @@ struct pp_found {
 	bool dwarf_is_separate;
 	bool debug_is_linked; /* debug_path has the name in the debug link */
 	bool common_is_missing;
+	bool is_go;
 };
 
 #define PP_AUTO_LOCATOR OP_AUTO(pp_locator_free)

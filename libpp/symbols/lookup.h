@@ -85,6 +85,12 @@ OP_MUST_CHECK bool pp_find_indirect(struct pp_lookup *lookup,
 OP_MUST_CHECK bool pp_find_labels(struct pp_lookup *lookup,
 				  struct pp_symbol_table table);
 
+/** Functions in the table of a Go program. */
+OP_MUST_CHECK bool pp_find_go_functions(struct pp_lookup *lookup);
+
+/** The ranges of unwind entries, as functions whose name is "". */
+OP_MUST_CHECK bool pp_find_unwind_ranges(struct pp_lookup *lookup);
+
 /** PLT entries, as "name@plt". @symbols names the indirect functions. */
 OP_MUST_CHECK bool pp_find_plt_entries(struct pp_lookup *lookup,
 				       struct pp_symbol_table symbols);

@@ -61,18 +61,6 @@ static bool claim(struct plt *plt, const struct entry *entry, const char *name)
 	       pp_lookup_claim(plt->lookup, entry->offset, entry->size, full);
 }
 
-/* Without addends, the resolver's address is what the slot starts with. */
-static uint64_t slot_contents(const struct op_elf *elf, uint64_t slot)
-{
-	OP_AUTO_BUFFER struct op_buffer word = { 0 };
-	uint64_t offset;
-	if (!op_elf_offset_of(elf, slot, &offset) ||
-	    !op_elf_load(elf, offset, elf->wide ? 8 : 4, &word))
-		return 0;
-	struct op_cursor in = op_buffer_cursor(&word);
-	return op_read_word(&in, elf->wide);
-}
-
 static bool read_relocation(struct plt *plt, struct op_cursor *in,
 			    bool has_addend)
 {
@@ -87,8 +75,8 @@ static bool read_relocation(struct plt *plt, struct op_cursor *in,
 	plt->unnamed--;
 	if (!symbol) {
 		struct indirect_entry indirect = { .entry = entry };
-		uint64_t address =
-			has_addend ? addend : slot_contents(elf, slot);
+		/* Without addends, the slot starts with the resolver. */
+		uint64_t address = has_addend ? addend : pp_word_at(elf, slot);
 		return !op_elf_offset_of(elf, address, &indirect.resolver) ||
 		       OP_APPEND(&plt->indirect, indirect);
 	}
@@ -125,6 +113,8 @@ static bool name_indirect_entries(struct plt *plt)
 {
 	OP_AUTO_ARRAY OP_ARRAY(uint64_t) offsets = { 0 };
 	OP_SORT(&plt->indirect, op_compare_leading_u64);
+	if (!plt->indirect.items)
+		return true;
 	OP_EACH(indirect, &plt->indirect)
 		if (!OP_APPEND(&offsets, indirect->resolver))
 			return false;

@@ -8,6 +8,8 @@
 #include "libpp/symbols/generated.h"
 #include "libpp/symbols/target.h"
 
+#include <inttypes.h>
+
 #define DIGIT_BITS 11
 #define DIGIT_VALUES (1U << DIGIT_BITS)
 
@@ -107,8 +109,12 @@ static int find_targets(struct resolver *resolver, const struct op_log *log,
 			struct op_error *err)
 {
 	const struct pp_request *request = resolver->request;
-	PP_AUTO_LOCATOR struct pp_locator locator = { .search =
-							      request->search };
+	PP_AUTO_LOCATOR struct pp_locator locator = {
+		.search = request->search,
+		.server.log = log,
+		.names_suffice = !request->symbol_lines && !request->lines &&
+				 !request->inlines,
+	};
 	OP_AUTO_TABLE struct op_table builds =
 		OP_TABLE(struct build, struct build_key);
 	for (size_t i = 0; i < request->location_count; i++)
@@ -233,6 +239,18 @@ struct image_symbol {
 	uint32_t symbol;
 };
 
+/* No blank, colon or bracket, which programs that parse reports split at. */
+static bool name_by_address(struct resolver *resolver, struct pp_symbol *symbol)
+{
+	const char *path = resolver->request->images[symbol->image].record.path;
+	OP_AUTO_FREE char *name =
+		op_format("%s@0x%" PRIx64, op_base_name(path), symbol->address);
+	symbol->by_address = true;
+	symbol->raw_name = symbol->name =
+		name ? op_pool_add(&resolver->names->strings, name) : NULL;
+	return symbol->name != NULL;
+}
+
 static uint32_t symbol_of(struct resolver *resolver, struct op_table *known,
 			  const struct pp_target *target,
 			  struct image_function key)
@@ -245,7 +263,8 @@ static uint32_t symbol_of(struct resolver *resolver, struct op_table *known,
 		struct pp_symbol symbol = target->functions.items[key.function];
 		symbol.image = key.image;
 		entry->symbol = resolver->names->symbols.count;
-		if (!OP_APPEND(&resolver->names->symbols, symbol))
+		if ((!*symbol.name && !name_by_address(resolver, &symbol)) ||
+		    !OP_APPEND(&resolver->names->symbols, symbol))
 			return OP_NONE;
 	}
 	return entry->symbol;
@@ -328,6 +347,8 @@ static bool describe_binaries(struct resolver *resolver)
 			state->found.path ? &state->found : target->found;
 		binary->state = target->unreadable ? PP_BINARY_UNREADABLE
 						   : PP_BINARY_FOUND;
+		binary->stripped =
+			target->found->path && !target->found->symbols_size;
 		if (!keep_path(names, found->path, &binary->path) ||
 		    !keep_path(names, found->debug_path, &binary->debug_path))
 			return false;

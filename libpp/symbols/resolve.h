@@ -42,10 +42,11 @@ struct pp_source {
 	uint32_t line;
 };
 
-/** A function, or all of one image's code that has no name. */
+/** A function, or all of one image's code that is in no known one. */
 struct pp_symbol {
 	uint32_t image;
-	const char *name;     /* as it is printed; NULL for code with no name */
+	bool by_address;  /* it has no symbol, and is named IMAGE@0xADDRESS */
+	const char *name; /* as it is printed; NULL for code with no name */
 	const char *raw_name; /* as in the symbol table; likewise */
 	uint64_t address;     /* link-time, else as pp_place.address */
 	uint64_t offset, size;
@@ -78,6 +79,7 @@ enum pp_binary_state {
 /** What became of one image. */
 struct pp_binary {
 	enum pp_binary_state state;
+	bool stripped;		/* no file of it has a full symbol table */
 	const char *path;	/* of the matching binary, or NULL */
 	const char *debug_path; /* of its separate debug file, or NULL */
 };

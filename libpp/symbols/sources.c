@@ -8,6 +8,7 @@
 #include "libpp/symbols/binary.h"
 #include "libpp/symbols/demangle.h"
 #include "libpp/symbols/dwarf/frames.h"
+#include "libpp/symbols/go.h"
 #include "libpp/symbols/target.h"
 #include "libpp/symbols/workers.h"
 
@@ -15,8 +16,6 @@
 #define MIN_SHARE_SIZE (UINT64_C(4) << 20)
 /* Each share holds the strings, and all that is compressed, in memory. */
 #define MAX_SHARES 4
-/* One call into libbfd may have to read all entries; allow it this rate. */
-#define BYTES_PER_SECOND (UINT64_C(1) << 20)
 
 /* What is asked of one target, and the answers. */
 struct inquiry {
@@ -75,6 +74,24 @@ static const char *dwarf_path(const struct pp_found *found)
 	return found->dwarf_is_separate ? found->debug_path : found->path;
 }
 
+static void read_go_lines(const struct pp_dwarf_query *query)
+{
+	PP_AUTO_GO_TABLE struct pp_go_table table = { 0 };
+	struct pp_go_function function = { 0 };
+	if (!pp_go_table_open(&table, query->elf))
+		return;
+	for (size_t i = 0; i < query->count; i++) {
+		uint64_t address = query->addresses[i];
+		if (!pp_go_function_at(&table, address, &function))
+			continue;
+		struct pp_frames frames = {
+			.index = i,
+			.source = pp_go_source(&table, &function, address),
+		};
+		query->receive(query->context, &frames);
+	}
+}
+
 static int run(const void *input, struct op_buffer *reply, struct op_error *err)
 {
 	const struct share *share = input;
@@ -104,7 +121,11 @@ static int run(const void *input, struct op_buffer *reply, struct op_error *err)
 		.receive = put_frames,
 		.context = &writer,
 	};
-	int result = pp_dwarf_read(&query, err);
+	int result = 0;
+	if (target->found->dwarf_size)
+		result = pp_dwarf_read(&query, err);
+	else
+		read_go_lines(&query);
 	op_pool_free(&writer.sent);
 	return result;
 }
@@ -221,7 +242,6 @@ struct plan {
 	OP_ARRAY(struct inquiry) inquiries;
 	OP_ARRAY(struct share) shares;
 	OP_ARRAY(struct pp_job) jobs; /* one for each share */
-	uint64_t largest;	      /* dwarf_size */
 };
 
 static void plan_free(struct plan *plan)
@@ -240,7 +260,8 @@ static void plan_free(struct plan *plan)
 static bool plan_inquiry(struct plan *plan, struct pp_target *target)
 {
 	const struct pp_request *request = target->request;
-	if (target->unreadable || !target->found->dwarf_size ||
+	if (target->unreadable ||
+	    !(target->found->dwarf_size || target->found->is_go) ||
 	    !(request->lines || request->inlines ||
 	      (request->symbol_lines && target->functions.count)))
 		return true;
@@ -256,7 +277,6 @@ static bool plan_jobs(struct plan *plan)
 	size_t workers = OP_MIN(pp_worker_count(), MAX_SHARES);
 	OP_EACH(inquiry, &plan->inquiries) {
 		uint64_t size = inquiry->target->found->dwarf_size;
-		plan->largest = OP_MAX(plan->largest, size);
 		inquiry->share_count =
 			OP_MIN(size / MIN_SHARE_SIZE + 1, workers);
 		for (unsigned i = 0; i < inquiry->share_count; i++)
@@ -320,8 +340,7 @@ int pp_read_sources(struct pp_target *targets, size_t count,
 	if (!plan_jobs(&plan))
 		return op_out_of_memory(err);
 	const struct pp_job *jobs = plan.jobs.items;
-	if (pp_run_jobs(plan.jobs.items, plan.jobs.count,
-			PP_STALL_SECONDS + plan.largest / BYTES_PER_SECOND,
+	if (pp_run_jobs(plan.jobs.items, plan.jobs.count, PP_STALL_SECONDS,
 			err) < 0)
 		return -1;
 	OP_EACH(inquiry, &plan.inquiries) {

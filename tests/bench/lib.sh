@@ -4,6 +4,7 @@
 
 PATH=$OP_BUILD/utils:$OP_BUILD/pp:$OP_BUILD/daemon:$OP_BUILD/tests/bench:$PATH
 export LC_ALL=C
+unset DEBUGINFOD_URLS
 export WORKLOADS=$OP_SOURCE/tests/workloads
 export MIXED=$WORKLOADS/mixed.sh
 RUNS=${RUNS:-3}

@@ -24,7 +24,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct pp_symbol_table all = pp_table_of(&elf, SHT_SYMTAB);
 	if (!pp_lookup_start(&lookup) || !pp_find_plt_entries(&lookup, all) ||
 	    !pp_find_jump_targets(&lookup, all) ||
-	    !pp_find_sized(&lookup, all) || !pp_find_labels(&lookup, all))
+	    !pp_find_sized(&lookup, all) || !pp_find_go_functions(&lookup) ||
+	    !pp_find_labels(&lookup, all) || !pp_find_unwind_ranges(&lookup))
 		return 0;
 	for (size_t i = 0; i < OFFSETS; i++) {
 		if (lookup.owners[i] == OP_NONE)

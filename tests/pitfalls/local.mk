@@ -1,6 +1,6 @@
 # `make check` runs these with opscope; `make pitfalls` compares it with perf.
 PITFALLS = tests/pitfalls/files.sh tests/pitfalls/generated.sh \
-	tests/pitfalls/processes.sh
+	tests/pitfalls/processes.sh tests/pitfalls/symbols.sh
 if REPORTING
 SCENARIOS += $(PITFALLS)
 endif

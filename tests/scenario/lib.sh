@@ -7,6 +7,7 @@
 : "${OP_BUILD:?run through make check}" "${OP_SOURCE:?run through make check}"
 PATH=$OP_BUILD/utils:$OP_BUILD/pp:$OP_BUILD/daemon:$PATH
 export LC_ALL=C
+unset DEBUGINFOD_URLS
 export WORKLOADS=$OP_SOURCE/tests/workloads
 # Reference material that may not be redistributed; its tests skip without it.
 export SHARED=${OP_SHARED:-$OP_SOURCE/../shared}

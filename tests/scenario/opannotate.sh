@@ -147,7 +147,7 @@ test_assembly_is_objdumps() {
 				print ours "\n" $0; bad = 1 } END { exit bad || NR < 200 }'
 	done
 	expect_match '<(strtod|rand|qsort)@plt>' stdout
-	expect_match '^0+[0-9a-f]+ <.text\+0x[0-9a-f]+>: /\* \(no symbols\) total' stdout
+	expect_match '^0+[0-9a-f]+ <truth@0x[0-9a-f]+>: /\* truth@0x[0-9a-f]+ total' stdout
 }
 
 test_code_without_symbols_or_unwind_data() {

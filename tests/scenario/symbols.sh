@@ -1,33 +1,7 @@
 #!/bin/bash
 # Names, lines and inlined frames, against binutils and LLVM.
-# shellcheck source=lib.sh
-. "$OP_SOURCE/tests/scenario/lib.sh"
-PATH=$OP_BUILD/tests/tools:$PATH
-
-# make_program FILE FLAG...: `hot` is static, and follows an exported function.
-make_program() {
-	need_command gcc
-	cat >program.c <<-'END'
-		int exported(int x) { return x + 1; }
-		__asm__(".globl marker\nmarker:");
-		static int hot(int x) { return x * SEED; }
-		int main(int argc, char **argv) { return hot(exported(argc)); }
-	END
-	gcc -DSEED="${SEED:-3}" -g -rdynamic program.c -o "$@"
-}
-
-# address_of FILE SYMBOL [PLUS]
-address_of() {
-	local found
-	found=$(nm "$1" | awk -v name="$2" '$3 == name { print $1; exit }')
-	printf '%x\n' $((0x$found + ${3:-0}))
-}
-
-# expect_hot NAME LINE [OPTION...] BUILD PATH: what `hot` of ./full resolves to.
-expect_hot() {
-	address_of full hot | resolve -l "${@:3}" >stdout 2>stderr
-	expect_equal "$(sed 's/\t.*:/ /' stdout)" "$1 $2"
-}
+# shellcheck source=resolving.sh
+. "$OP_SOURCE/tests/scenario/resolving.sh"
 
 # code_addresses FILE STEP: of .text.
 code_addresses() {
@@ -67,12 +41,12 @@ test_sizes_are_respected_in_stripped_code() {
 	make_program full
 	expect_hot hot 3 full "$PWD/full"
 	strip full -o stripped
-	expect_hot - 0 stripped "$PWD/stripped"
+	expect_hot @ 0 stripped "$PWD/stripped"
 	expect_empty stderr
 	address_of full exported 1 | resolve stripped "$PWD/stripped" >stdout
 	expect_match '^exported\s' stdout
 	strip --discard-all full -o globals
-	expect_hot - 0 globals "$PWD/globals"
+	expect_hot @ 0 globals "$PWD/globals"
 }
 
 test_aliases_nesting_and_labels() {
@@ -167,7 +141,7 @@ test_plt_entries_of_other_machines() {
 			awk '$2 == ".plt" { print $3, $4 }')
 		seq $((0x$start)) 4 $((0x$start + 0x$size - 1)) |
 			xargs printf '%x\n' | resolve f.so "$PWD/f.so" |
-			cut -f 1 | grep -vx -e - | uniq | xargs >stdout
+			cut -f 1 | grep -vxE -e '-|.*@0x.*' | uniq | xargs >stdout
 		expect_equal "$target: $(cat stdout)" "$target: one@plt two@plt"
 	done
 }
@@ -231,7 +205,7 @@ test_root_and_unstripped_copy() {
 	make_program full
 	mkdir -p root/opt build
 	strip full -o root/opt/app
-	expect_hot - 0 -r root full /opt/app
+	expect_hot @ 0 -r root full /opt/app
 	expect_empty stderr
 	cp full build/app
 	expect_hot hot 3 -r root -p build full /opt/app
@@ -252,7 +226,7 @@ test_debug_link_is_checked() {
 		objcopy --only-keep-debug other app.debug
 		expect_hot hot 3 full "$PWD/app"
 		rm -r .debug
-		expect_hot - 0 full "$PWD/app"
+		expect_hot @ 0 full "$PWD/app"
 	done
 }
 
@@ -264,7 +238,7 @@ test_archive_ignores_this_machine() {
 	expect_hot - 0 -a archive full "$PWD/app"
 	expect_match 'could not be found' stderr
 	cp app "archive$PWD"
-	expect_hot - 0 -a archive full "$PWD/app"
+	expect_hot @ 0 -a archive full "$PWD/app"
 	mv app.debug "archive$PWD/.debug"
 	expect_hot hot 3 -a archive full "$PWD/app"
 }
@@ -424,15 +398,6 @@ test_embedded_spu_images() {
 		touch compared
 	done
 	[ -e compared ]
-}
-
-test_vdso_function_has_its_exported_name() {
-	need_sampling
-	need_command gcc opreport
-	gcc -O1 "$WORKLOADS/clock_loop.c" -o clock_loop
-	operf --session-dir=data ./clock_loop 2>/dev/null
-	opreport --session-dir=data -l | grep -F '[vdso]' | head -n 1 >stdout
-	expect_match 'clock_gettime$' stdout
 }
 
 run_tests

@@ -205,7 +205,7 @@ test_recording_has_what_eclipse_reads() {
 
 	strip truth
 	xml -cdg
-	expect_match "^symbol $PWD/truth \(no symbols\) [0-9]" said
+	expect_match "^symbol $PWD/truth truth@0x$(printf %x "0x$start") [0-9]" said
 }
 
 test_what_xml_cannot_express_is_refused() {

@@ -22,6 +22,8 @@ START_TEST(cxx_and_rust_are_demangled)
 		{ "_Znwm@plt", "operator new(unsigned long)@plt" },
 		{ "_Z1fv.cold", "f() [clone .cold]" },
 		{ "_RNvCs1234_7mycrate3foo", "mycrate::foo" },
+		{ "_RNvCs1234_7mycrate3foo.llvm.123", "mycrate::foo" },
+		{ "_ZN1a10$LT$T$GT$_17h0123456789abcdefE.llvm.123", "a::<T>_" },
 		{ "_ZN4core3fmt5write17h0123456789abcdefE",
 		  "core::fmt::write" },
 	};

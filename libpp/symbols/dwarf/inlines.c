@@ -126,6 +126,8 @@ static void walk(struct pp_inliner *inliner, Dwarf_Die *parent, uint32_t scope,
 		return;
 	do {
 		uint32_t inner = scope;
+		if (!depth)
+			pp_job_progress();
 		if (enter(inliner, &entry, &inner))
 			walk(inliner, &entry, inner, depth + 1);
 	} while ((scope != IN_UNIT || inliner->unplaced) &&
@@ -171,7 +173,6 @@ bool pp_find_inlined_calls(struct pp_inliner *inliner, Dwarf_Die *root,
 	 */
 	for (int pass = 0; pass < 2 && inliner->unplaced; pass++) {
 		inliner->thorough = pass;
-		pp_job_progress();
 		walk(inliner, root, IN_UNIT, 0);
 	}
 	for (size_t i = first; i < count; i++)

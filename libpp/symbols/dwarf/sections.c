@@ -31,6 +31,16 @@ struct loader {
 	bfd *file; /* opened when a section needs it */
 };
 
+/* NULL past half of the machine's memory: a few bytes can unpack to any size.
+ */
+static uint8_t *make_room(struct op_buffer *out, uint64_t size)
+{
+	uint64_t limit =
+		(uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2;
+	out->failed |= size > SIZE_MAX / 2 || out->size + size > limit;
+	return out->failed ? NULL : op_buffer_extend(out, size);
+}
+
 /* The usual compression, in a third of the time that libbfd's zlib takes. */
 static bool inflate(const struct op_elf *elf,
 		    const struct op_elf_section *section, struct op_buffer *out)
@@ -43,10 +53,10 @@ static bool inflate(const struct op_elf *elf,
 	op_read_bytes(&in, elf->wide ? 4 : 0);
 	uint64_t size = op_read_word(&in, elf->wide);
 	op_read_word(&in, elf->wide); /* alignment */
-	if (method != ELFCOMPRESS_ZLIB || size >= SIZE_MAX ||
+	if (method != ELFCOMPRESS_ZLIB ||
 	    size / MAX_DEFLATE_RATIO > packed.size)
 		return false;
-	uint8_t *bytes = op_buffer_extend(out, size);
+	uint8_t *bytes = make_room(out, size);
 	struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
 	bool ok = bytes && state &&
 		  libdeflate_zlib_decompress(state, in.bytes + in.position,
@@ -85,8 +95,7 @@ static int unpack_section(struct loader *loader,
 		return -1;
 	asection *own = bfd_get_section_by_name(loader->file, section->name);
 	uint8_t *room =
-		own ? op_buffer_extend(loader->out, bfd_section_size(own))
-		    : NULL;
+		own ? make_room(loader->out, bfd_section_size(own)) : NULL;
 	if (!room || !bfd_simple_get_relocated_section_contents(
 			     loader->file, own, room, NULL))
 		return op_reject(err, "%s is damaged", section->name);
@@ -119,6 +128,8 @@ static int unpack(struct pp_dwarf *dwarf, const struct op_elf *elf,
 		parts[i].start = out->size;
 		if (section)
 			result = unpack_section(&loader, section, err);
+		else if (i == PP_DEBUG_LINE)
+			op_put_number(out, 0, 1);
 		parts[i].size = out->size - parts[i].start;
 	}
 	if (loader.file)
@@ -152,7 +163,8 @@ static int map(struct pp_dwarf *dwarf, const struct op_extent *file,
 int pp_dwarf_open(struct pp_dwarf *dwarf, const struct op_elf *elf,
 		  struct op_error *err)
 {
-	bool packed = elf->type == ET_REL;
+	/* libdw refuses a common file of strings alone: it is given lines. */
+	bool packed = elf->type == ET_REL || !find_section(elf, PP_DEBUG_LINE);
 	dwarf->sections.big_endian = elf->big_endian;
 	for (size_t i = 0; i < PP_DEBUG_SECTIONS; i++) {
 		const struct op_elf_section *section = find_section(elf, i);

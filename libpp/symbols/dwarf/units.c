@@ -2,6 +2,8 @@
 
 #include "libpp/symbols/workers.h"
 
+#define MIN_UNIT_SIZE 11 /* its header */
+
 static void read_ranges(struct op_cursor set, size_t length_size, bool wide,
 			const uint64_t *addresses, size_t count,
 			pp_units *units)
@@ -35,7 +37,7 @@ int pp_list_units(const struct pp_debug_sections *sections,
 	     unit.offset += unit.size) {
 		pp_job_progress();
 		unit.size = pp_unit_size(sections, PP_DEBUG_INFO, unit.offset);
-		if (!unit.size)
+		if (unit.size < MIN_UNIT_SIZE)
 			return op_reject(err, ".debug_info is damaged");
 		if (!OP_APPEND(units, unit))
 			return op_out_of_memory(err);

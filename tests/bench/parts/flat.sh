@@ -47,7 +47,7 @@ agreement() {
 	perf_rows dso | sed 's/\[kernel.kallsyms\]/kallsyms/; s/\t\[JIT\].*/\t/' >perf.tsv
 	bound "image shares: largest gap, standard errors" "$(largest_gap)" '< 4'
 	# The two choose differently among aliases, which C libraries are full of.
-	opreport -nl -D none --merge=lib | awk '{ print $1 "\t" ($3 ~ /^(libc|ld-)/ || /\(no symbols\)/ ? "" : $4) }' >ours.tsv
+	opreport -nl -D none --merge=lib | awk '{ print $1 "\t" ($3 ~ /^(libc|ld-)/ || /\(no symbols\)|@0x/ ? "" : $4) }' >ours.tsv
 	perf_rows dso,sym --no-demangle | awk -F '\t' '{ print $1 "\t" ($2 ~ /^(libc|ld-)/ || $3 ~ /^... 0x/ ? "" : substr($3, 5)) }' >perf.tsv
 	bound "symbol shares: largest gap, standard errors" "$(largest_gap)" '< 4'
 }

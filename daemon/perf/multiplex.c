@@ -5,7 +5,7 @@
 /* Turns last a tick, so a shorter time says little. */
 #define SHORTEST_MEASURE (20 * OP_MILLISECOND)
 #define LONGEST_MEASURE OP_SECOND
-/* Two events are not read at one instant: so small a gap is not waiting. */
+/* A gap of less than one part in this many is not taken for waiting. */
 #define TOLERANCE 32
 
 /*
@@ -45,8 +45,9 @@ void opd_multiplex_restart(struct opd_multiplex *multiplex,
 	OP_EACH(channel, channels) {
 		if (!advance(&pass, channel, attributes))
 			continue;
-		channel->seen_wanted = pass.wanted;
+		/* In this order, a delay in between cannot pass for waiting. */
 		channel->seen_running = opd_channel_read(channel).running;
+		channel->seen_wanted = opd_channel_read(pass.reference).running;
 	}
 }
 
@@ -70,6 +71,9 @@ void opd_multiplex_measure(struct opd_multiplex *multiplex,
 		uint64_t wanted = pass.wanted - channel->seen_wanted;
 		uint64_t running = opd_channel_read(channel).running -
 				   channel->seen_running;
+		/* What it gained by being read later belongs to the next time.
+		 */
+		running = OP_MIN(running, wanted);
 		uint64_t waited = running + wanted / TOLERANCE < wanted
 					  ? wanted - running
 					  : 0;

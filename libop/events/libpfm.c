@@ -10,7 +10,7 @@
 #include <dlfcn.h>
 #include <perfmon/pfmlib_perf_event.h>
 
-#define POINTER(name) __typeof__(pfm_##name) *(name)
+#define POINTER(name) __typeof__(pfm_##name) *name /* NOLINT: a declaration */
 #define FIND(library, name) (pfm.name = dlsym(library, "pfm_" #name))
 
 /* The library's state is the process's, and so is this. */

@@ -42,7 +42,6 @@ static const struct op_event_row armv7[] = {
 #include "events/armv7.def"
 };
 static const struct op_event_row armv8[] = {
-#include "events/armv7.def"
 #include "events/armv8.def"
 };
 

@@ -14,6 +14,7 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -136,7 +137,8 @@ static int imitate_pmu(struct perf_event_attr *attr, int cpu)
 
 static bool cpu0_is_offline(void)
 {
-	return getenv("FAKE_DEAD") && access(getenv("FAKE_DEAD"), F_OK) == 0;
+	const char *file = getenv("FAKE_DEAD");
+	return file && access(file, F_OK) == 0;
 }
 
 static long open_event(const long *args)
@@ -259,3 +261,4 @@ int fstatat(int dir, const char *path, struct stat *status, int flags)
 		       ? refuse(EINVAL)
 		       : REAL(fstatat)(dir, path, status, flags);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

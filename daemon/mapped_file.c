@@ -129,6 +129,8 @@ static int find(struct hunt hunt)
 int opd_mapped_file_open(const char *path, const struct opd_inode *inode,
 			 const struct opd_site *site, struct stat *status)
 {
+	if (site->tid && opd_device_may_block(inode->device, site->tid))
+		return -1;
 	return find((struct hunt){ path, inode, site, status, false, false });
 }
 

@@ -125,10 +125,10 @@ int opd_open_entry(int dir, const char *name, int flags, bool patient)
 	struct stat status;
 	if (peek(dir, name, flags, &status) < 0)
 		return -1;
-	if (!patient && opd_device_may_block(status.st_dev, 0))
-		errno = EWOULDBLOCK;
-	else if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+	if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
 		errno = EINVAL;
+	else if (!patient && opd_device_may_block(status.st_dev, 0))
+		errno = EWOULDBLOCK;
 	else
 		return openat(dir, name,
 			      OP_OPEN_HANDLE | (flags ? O_NOFOLLOW : 0));

@@ -63,6 +63,12 @@ const struct pp_view pp_views[] = {
 	  .write = pp_write_threads,
 	  .needs = PP_NEED_CALLS | PP_NEED_WAITS,
 	  .merge = ONE_COLUMN_EACH_EVENT },
+	{ .name = "cgroups",
+	  .help = "show each service, container or other cgroup, and its "
+		  "programs",
+	  .write = pp_write_cgroups,
+	  .merge = ONE_COLUMN_EACH_EVENT,
+	  .takes = PP_WITH_GLOBAL_PERCENT },
 	{ .name = "stats",
 	  .help = "account for every sample, and list images without symbols",
 	  .write = pp_write_accounts,

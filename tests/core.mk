@@ -17,3 +17,6 @@ tests_unit_libunit_a_SOURCES += tests/unit/fake_kernel.c tests/unit/fake_kernel.
 UNIT_TESTS += tests/unit/test_collector
 tests_unit_test_collector_LDADD = tests/unit/libunit.a daemon/libcollector.a \
 	$(UNIT_LIBS)
+
+UNIT_TESTS += tests/unit/test_jit
+tests_unit_test_jit_LDADD = daemon/libcollector.a $(UNIT_LIBS)

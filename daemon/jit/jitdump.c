@@ -6,6 +6,7 @@
 #define MAGIC 0x4A695444
 #define FILE_HEADER_SIZE 40
 #define RECORD_HEADER_SIZE 16
+#define RECORD_ALIGNMENT 8
 #define FLAG_ARCH_TIMESTAMP 1
 /* All that is needed of any record, a load's name included. */
 #define RECORD_FRONT_SIZE (RECORD_HEADER_SIZE + 40 + OPD_MAX_JIT_NAME)
@@ -154,28 +155,28 @@ static uint64_t parse(struct opd_listing *listing, struct op_cursor in)
 	return done;
 }
 
+/* All of the table must add up: some releases of node write garbage there. */
 static bool find_line(const struct opd_listing *listing, struct op_cursor in,
 		      uint64_t address, struct opd_jit_line *line)
 {
 	in.big_endian = listing->dump.big_endian;
 	*line = (struct opd_jit_line){ .end = UINT64_MAX, .file = "" };
-	for (uint64_t left = op_read_u64(&in); left; left--) {
+	for (uint64_t left = op_read_u64(&in); left && !in.failed; left--) {
 		uint64_t start = op_read_u64(&in) - listing->dump.line_bias;
 		uint32_t number = op_read_u32(&in);
 		op_read_u32(&in); /* discriminator */
 		const char *file = op_read_string(&in);
-		if (in.failed)
-			return false;
 		if (start > address) {
-			line->end = start;
-			break;
+			line->end = OP_MIN(line->end, start);
+		} else if (start >= line->start) {
+			line->start = start;
+			line->number = number;
+			if (strcmp(file, SAME_FILE) != 0)
+				line->file = file;
 		}
-		line->start = start;
-		line->number = number;
-		if (strcmp(file, SAME_FILE) != 0)
-			line->file = file;
 	}
-	return line->number && *line->file;
+	return !in.failed && op_cursor_left(&in) < RECORD_ALIGNMENT &&
+	       line->number && *line->file;
 }
 
 const struct opd_listing_format opd_jitdump = { parse, find_line };

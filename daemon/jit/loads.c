@@ -9,6 +9,8 @@
 #define BITS_PER_LEVEL 4
 /* A search that takes more steps in one cell gives up. */
 #define MAX_STEPS 4096
+/* A load that more than so many have replaced is kept. */
+#define MAX_PIECES 16
 
 struct cell {
 	uint64_t key;
@@ -130,15 +132,16 @@ struct opd_load *opd_loads_find(const struct opd_loads *loads, uint64_t address,
 static bool is_replaced(const struct opd_loads *loads,
 			const struct opd_load *load, uint64_t time)
 {
-	/* Both ends, or an older load might show through where this one was. */
-	const uint64_t ends[] = { load->start, load->start + load->size - 1 };
-	for (size_t i = 0; i < OP_COUNT_OF(ends); i++) {
-		const struct opd_load *holder =
-			opd_loads_find(loads, ends[i], time, time);
+	uint64_t covered = 0;
+	for (int pieces = 0; pieces < MAX_PIECES && covered < load->size;
+	     pieces++) {
+		const struct opd_load *holder = opd_loads_find(
+			loads, load->start + covered, time, time);
 		if (!holder || holder <= load || holder->latest > time)
 			return false;
+		covered = holder->start + holder->size - load->start;
 	}
-	return true;
+	return covered >= load->size;
 }
 
 void opd_loads_prune(struct opd_loads *loads, uint64_t time)

@@ -43,6 +43,7 @@ int op_epoch_parse_rows(struct op_epoch *epoch, struct op_cursor file,
 			struct op_error *err)
 {
 	uint64_t previous = 0;
+	uint32_t previous_image = OP_NONE;
 	struct op_block block;
 	enum op_block_state state;
 	/* A bad block may be an unfinished flush's: the totals will tell. */
@@ -50,11 +51,14 @@ int op_epoch_parse_rows(struct op_epoch *epoch, struct op_cursor file,
 		if (state != OP_BLOCK_WHOLE || block.type != OP_BLOCK_ROWS)
 			continue;
 		struct op_slice slice = op_read_slice(&block.payload);
-		if (slice.sequence <= previous ||
+		struct op_cursor ahead = block.payload;
+		uint32_t image = op_read_id(&ahead);
+		if (slice.sequence < previous + (image <= previous_image) ||
 		    slice.wall_end < epoch->since ||
 		    slice.sequence > epoch->last_sequence)
 			continue;
 		previous = slice.sequence;
+		previous_image = image;
 		if (visit_block(epoch, &slice, &block.payload, visit, context,
 				err) < 0)
 			return -1;
@@ -88,11 +92,15 @@ int op_epoch_read_rows(struct op_epoch *epoch, int dir, op_row_visitor *visit,
 		return op_out_of_memory(err);
 	if (list_sample_files(epoch, dir, &all, names, err) < 0)
 		return -1;
+	uint32_t first_anonymous = OP_NONE;
 	for (uint32_t id = 0; id < epoch->images.count; id++) {
 		const struct op_epoch_image *image = &epoch->images.items[id];
+		uint32_t host = id; /* of the file that has its rows */
+		if (image->record.kind == OP_IMAGE_ANONYMOUS)
+			host = first_anonymous = OP_MIN(first_anonymous, id);
 		const char *trouble = "damaged or cut short";
 		if (!names[id]) {
-			trouble = "missing";
+			trouble = names[host] ? trouble : "missing";
 		} else if (op_file_read(dir, names[id], MAX_SAMPLE_FILE_SIZE,
 					&file, err) < 0) {
 			if (err->code == ENOMEM)
@@ -105,10 +113,11 @@ int op_epoch_read_rows(struct op_epoch *epoch, int dir, op_row_visitor *visit,
 		if (image->read >= image->committed)
 			continue;
 		char name[OP_SAMPLE_FILE_NAME_SIZE];
-		op_sample_file_name(name, id, image->record.path);
+		op_sample_file_name(name, host,
+				    epoch->images.items[host].record.path);
 		op_warn(epoch->log,
 			"%s/%s is %s; %" PRIu64 " samples are left out",
-			epoch->path, names[id] ? names[id] : name, trouble,
+			epoch->path, names[host] ? names[host] : name, trouble,
 			image->committed - image->read);
 		epoch->damaged_samples += image->committed - image->read;
 	}

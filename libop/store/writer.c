@@ -26,6 +26,7 @@ struct sample_file {
 	char name[OP_SAMPLE_FILE_NAME_SIZE];
 	uint64_t size;
 	size_t record_size; /* of the image in `images` */
+	bool shares; /* its rows go to the first anonymous image's file */
 };
 
 /* How much of each table earlier flushes hold. */
@@ -38,7 +39,8 @@ struct op_writer {
 	const struct op_epoch_header *header;
 	struct op_pool images;		    /* encoded records, by image ID */
 	OP_ARRAY(struct sample_file) files; /* by image ID */
-	struct op_pool labels;		    /* by label ID, less one */
+	uint32_t first_anonymous;
+	struct op_pool labels; /* by label ID, less one */
 	struct op_table contexts, locations, nodes, rows;
 	struct op_table named;		/* locations at which a symbol starts */
 	struct op_buffer symbols, arcs; /* encoded, since the last flush */
@@ -55,6 +57,7 @@ struct op_writer *op_writer_create(const struct op_epoch_header *header)
 		return NULL;
 	*writer = (struct op_writer){
 		.header = header,
+		.first_anonymous = OP_NONE,
 		.seed = op_clock(CLOCK_MONOTONIC) ^ (uintptr_t)writer,
 		.contexts = OP_TABLE(struct op_context, struct op_context),
 		.locations = OP_TABLE(struct op_location, struct op_location),
@@ -95,7 +98,11 @@ uint32_t op_writer_image(struct op_writer *writer, const struct op_image *image)
 	uint32_t id =
 		op_pool_intern(&writer->images, record.bytes, record.size);
 	if (id == writer->files.count) {
-		struct sample_file file = { .record_size = record.size };
+		struct sample_file file = { .record_size = record.size,
+					    .shares = image->kind ==
+						      OP_IMAGE_ANONYMOUS };
+		if (file.shares && writer->first_anonymous == OP_NONE)
+			writer->first_anonymous = id;
 		op_sample_file_name(file.name, id, image->path);
 		writer->files.items[writer->files.count++] = file;
 	}
@@ -333,6 +340,21 @@ static struct op_buffer *add_piece(struct op_flush *flush, const char *file,
 	return &piece->bytes;
 }
 
+/* Thousands of JIT processes would otherwise mean as many files to sync. */
+static struct op_buffer *piece_for(const struct op_writer *writer,
+				   uint32_t image, struct op_flush *flush,
+				   size_t *shared)
+{
+	const struct sample_file *file = &writer->files.items[image];
+	if (file->shares && *shared < flush->pieces.count)
+		return &flush->pieces.items[*shared].bytes;
+	if (file->shares) {
+		*shared = flush->pieces.count;
+		file = &writer->files.items[writer->first_anonymous];
+	}
+	return add_piece(flush, file->name, file->size);
+}
+
 /* Add a piece for each image with rows, and list it in @commit. */
 static bool add_row_pieces(const struct op_writer *writer,
 			   const struct op_slice *slice, struct op_flush *flush,
@@ -345,6 +367,7 @@ static bool add_row_pieces(const struct op_writer *writer,
 	OP_SORT(&rows, compare_rows);
 
 	OP_AUTO_BUFFER struct op_buffer payload = { 0 };
+	size_t shared = SIZE_MAX;
 	for (size_t i = 0; i < rows.count;) {
 		uint32_t image = rows.items[i]->key.image;
 		struct op_row_coder coder = { 0 };
@@ -356,9 +379,8 @@ static bool add_row_pieces(const struct op_writer *writer,
 			op_put_row(&payload, &coder, rows.items[i]);
 			samples += rows.items[i]->tally.count;
 		}
-		const struct sample_file *file = &writer->files.items[image];
 		struct op_buffer *out =
-			add_piece(flush, file->name, file->size);
+			piece_for(writer, image, flush, &shared);
 		if (!out)
 			return false;
 		op_block_put(out, OP_BLOCK_ROWS, &payload);

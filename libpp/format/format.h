@@ -40,6 +40,8 @@ typedef int pp_format(const struct pp_report *report, struct op_error *err);
 
 /** By application and image; none. */
 pp_format pp_write_summary;
+/** By cgroup and application; none. */
+pp_format pp_write_cgroups;
 /** By function, perhaps differential; FUNCTIONS. */
 pp_format pp_write_symbols;
 /** OProfile's blocks of callers and callees; CALLS. */

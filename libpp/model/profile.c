@@ -100,6 +100,8 @@ static int explain_emptiness(const struct pp_profile *profile,
 	    spec->values[PP_TERM_TID].count || spec->values[PP_TERM_TGID].count)
 		op_advise(err, "cpu:, tid: and tgid: need data that was "
 			       "recorded with that separation.");
+	if (spec->values[PP_TERM_CGROUP].count)
+		op_advise(err, "`opreport --cgroups` lists its cgroups.");
 	return op_advise(err, "`opreport -f` with no specification lists the "
 			      "events and images that it has.");
 }

@@ -127,6 +127,11 @@ report() {
 	"${TOOL}_report" >result 2>stderr || fail "no report: $(cat stderr)"
 }
 
+# reports REGEX: whether a running recording has such a line by now.
+reports() {
+	"${TOOL}_report" >result 2>stderr && grep -Eq "$1" result
+}
+
 # samples REGEX: how many in ./result match this Perl expression.
 samples() {
 	PATTERN=$1 perl -ne '($stack, $count) = /(.*) (\d+)$/;

@@ -2,7 +2,7 @@
 PITFALLS = tests/pitfalls/files.sh tests/pitfalls/generated.sh \
 	tests/pitfalls/processes.sh tests/pitfalls/symbols.sh
 if REPORTING
-SCENARIOS += $(PITFALLS)
+SCENARIOS += $(PITFALLS) tests/scenario/containers.sh tests/scenario/jit.sh
 endif
 EXTRA_DIST += tests/pitfalls
 

@@ -46,6 +46,13 @@ static void when_told(char **arguments)
 	HOT(MILLISECONDS);
 }
 
+static void and_stay(char **arguments)
+{
+	when_told(arguments);
+	close(creat("again", 0666));
+	pause();
+}
+
 static void *load(const char *path, void (**function)(long))
 {
 	void *library = dlopen(path, RTLD_NOW);
@@ -172,11 +179,12 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(char **arguments);
 	} ways[] = {
-		{ "when-told", when_told },	  { "plugins", plugins },
-		{ "idle-plugin", idle_plugin },	  { "from-memfd", from_memfd },
-		{ "remapped", remapped },	  { "forked", forked },
-		{ "then-exec", then_exec },	  { "same-pid", same_pid },
-		{ "without-main", without_main }, { "repeatedly", repeatedly },
+		{ "when-told", when_told },   { "and-stay", and_stay },
+		{ "plugins", plugins },	      { "idle-plugin", idle_plugin },
+		{ "from-memfd", from_memfd }, { "remapped", remapped },
+		{ "forked", forked },	      { "then-exec", then_exec },
+		{ "same-pid", same_pid },     { "without-main", without_main },
+		{ "repeatedly", repeatedly },
 	};
 	for (size_t i = 0; argc > 1 && i < sizeof(ways) / sizeof(*ways); i++) {
 		if (strcmp(argv[1], ways[i].name) == 0) {

@@ -15,6 +15,7 @@
 #define SMALLEST_USUAL_RING KIB(128)
 #define LARGEST_USUAL_RING MIB(16)
 #define USUAL_TOTAL MIB(512)
+#define USUAL_PART_OF_MEMORY 64
 #define LARGEST_RING MIB(1024)
 /* Assumed for an event that is sampled by count. */
 #define UNKNOWN_RATE 50000
@@ -53,6 +54,17 @@ static uint64_t samples_per_second(const struct op_event *event)
 					     : UNKNOWN_RATE;
 }
 
+/* The most that one ring takes unasked; far less on a small board. */
+static uint64_t usual_share(const struct plan *plan)
+{
+	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * opd_page_size();
+	uint64_t total = OP_MIN(memory / USUAL_PART_OF_MEMORY, USUAL_TOTAL);
+	uint64_t share = LARGEST_USUAL_RING;
+	while (share * plan->cpu_limit * plan->attributes->event_count > total)
+		share /= 2;
+	return share;
+}
+
 static uint64_t wanted_ring_size(const struct plan *plan, uint32_t event)
 {
 	const struct op_settings *settings = plan->settings;
@@ -64,10 +76,8 @@ static uint64_t wanted_ring_size(const struct plan *plan, uint32_t event)
 		return each * settings->buffer_size / plan->cpu_limit;
 	uint64_t size = each * samples_per_second(&attributes->events[event]) /
 			RINGS_PER_SECOND;
-	uint64_t share =
-		USUAL_TOTAL / plan->cpu_limit / attributes->event_count;
-	return OP_MAX(OP_MIN(size, OP_MIN(share, LARGEST_USUAL_RING)),
-		      SMALLEST_USUAL_RING);
+	uint64_t share = usual_share(plan);
+	return OP_MAX(OP_MIN(size, share), SMALLEST_USUAL_RING);
 }
 
 static uint64_t smallest_ring_size(const struct plan *plan, uint32_t event)

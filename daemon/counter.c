@@ -3,7 +3,10 @@
 #include "daemon/waits/waits.h"
 #include "libop/clock.h"
 
-/* How stale the list of modules may be, for an address inside one or none. */
+/*
+ * How stale the list of modules may be, for an address inside one or none,
+ * where the kernel's announcements do not reach us.
+ */
 #define MODULE_CHECK_INTERVAL OP_SECOND
 #define STRAY_CHECK_INTERVAL (100 * OP_MILLISECOND)
 
@@ -149,21 +152,42 @@ static struct place app_place(const struct visit *visit)
 	return place_in(counter, &core->image, &core->stored, 0);
 }
 
-static void check_modules(struct opd_counter *counter, uint64_t address,
-			  uint64_t time)
+static void refresh_kernel(struct opd_counter *counter, bool with_bpf)
+{
+	counter->modules_checked = op_clock(CLOCK_MONOTONIC);
+	if (opd_kernel_refresh(&counter->kernel, counter->modules_checked,
+			       with_bpf))
+		op_table_clear(&counter->kernel_places);
+}
+
+void opd_counter_trust_modules(struct opd_counter *counter, uint64_t time)
+{
+	counter->modules_checked = time;
+}
+
+void opd_counter_check_modules(struct opd_counter *counter)
+{
+	refresh_kernel(counter, false);
+}
+
+/* False if @address is in a module that may not have been there at @time. */
+static bool check_module(struct opd_counter *counter, uint64_t address,
+			 uint64_t time)
 {
 	const struct opd_kernel_part *part =
 		opd_kernel_part(&counter->kernel, address);
 	if (part == &counter->kernel.core)
-		return;
-	bool stray = !part && !opd_bpf_find(&counter->kernel.bpf, address);
-	uint64_t interval =
-		stray ? STRAY_CHECK_INTERVAL : MODULE_CHECK_INTERVAL;
-	if (time < counter->modules_checked + interval)
-		return;
-	counter->modules_checked = op_clock(CLOCK_MONOTONIC);
-	if (opd_kernel_refresh(&counter->kernel, !part))
-		op_table_clear(&counter->kernel_places);
+		return true;
+	bool in_bpf = opd_bpf_find(&counter->kernel.bpf, address);
+	bool in_module = part && !part->until;
+	uint64_t interval = in_module || in_bpf ? MODULE_CHECK_INTERVAL
+						: STRAY_CHECK_INTERVAL;
+	if (time >= counter->modules_checked + interval) {
+		refresh_kernel(counter, !in_module);
+		part = opd_kernel_part(&counter->kernel, address);
+		in_bpf = opd_bpf_find(&counter->kernel.bpf, address);
+	}
+	return in_bpf || !part || opd_kernel_part_was_loaded(part, time);
 }
 
 static struct place named_place(const struct opd_counter *counter,
@@ -213,7 +237,7 @@ static struct place name_kernel_place(struct opd_counter *counter,
 	if (!part)
 		return nowhere(counter);
 	struct op_symbol symbol;
-	bool named = opd_kernel_symbol(kernel, part, key.address, &symbol);
+	bool named = opd_kernel_symbol(part, key.address, &symbol);
 	uint64_t offset = key.address - part->start;
 	/* A function's first byte is where an interrupt came, not a return. */
 	if (key.is_return && named && offset > symbol.offset)
@@ -232,7 +256,8 @@ static struct place kernel_place(const struct visit *visit, uint64_t address,
 		op_table_clear(&counter->kernel_places);
 		counter->kernel_places_epoch = counter->recording->epoch_number;
 	}
-	check_modules(counter, address, visit->sample->time);
+	if (!check_module(counter, address, visit->sample->time))
+		return nowhere(counter);
 	struct kernel_place entry = { .key = { address, is_return } };
 	struct kernel_place *known =
 		op_table_find(&counter->kernel_places, &entry.key);

@@ -68,6 +68,12 @@ void opd_counter_release(struct opd_counter *counter);
 void opd_counter_note_code(struct opd_counter *counter, uint64_t start,
 			   uint64_t size, const char *name);
 
+/** No module has come or gone up to @time, so none need be looked at. */
+void opd_counter_trust_modules(struct opd_counter *counter, uint64_t time);
+
+/** Call when a module has come or gone, before its names are lost. */
+void opd_counter_check_modules(struct opd_counter *counter);
+
 /** Count @sample: in a row, or else in the account that says why not. */
 void opd_count(struct opd_counter *counter, const struct opd_sample *sample);
 

@@ -31,7 +31,8 @@ daemon_libcollector_a_SOURCES = \
 	daemon/process.c daemon/process.h \
 	daemon/procfs.c daemon/procfs.h \
 	daemon/recording.c daemon/recording.h \
-	daemon/source.h
+	daemon/source.h \
+	daemon/uevent.c daemon/uevent.h
 
 include daemon/unwind/local.mk
 include daemon/waits/local.mk

@@ -6,6 +6,8 @@
 #include "daemon/perf/merge.h"
 #include "daemon/perf/multiplex.h"
 #include "daemon/procfs.h"
+#include "daemon/uevent.h"
+#include "libop/cleanup.h"
 #include "libop/clock.h"
 
 #include <sys/ioctl.h>
@@ -20,6 +22,7 @@
 /* Before Linux 3.2, a shared ring wakes only the writing thread's descriptor.
  */
 #define SHARED_RING_TIMEOUT_MS 25
+#define LONGEST_WAKE_UP (50 * OP_MILLISECOND)
 
 struct perf_source {
 	struct opd_source base;
@@ -30,6 +33,7 @@ struct perf_source {
 	opd_channels channels;
 	struct opd_beacon beacon; /* open only on an old kernel */
 	struct opd_multiplex multiplex;
+	int uevents; /* or -1 */
 	uint64_t next_cpu_check;
 	size_t most_channels; /* while there are fewer, a CPU is awaited */
 	OP_ARRAY(struct pollfd) polled;
@@ -204,6 +208,20 @@ static void drain(struct opd_source *base)
 		check_cpus(source, now);
 }
 
+/*
+ * One module may have replaced another by now. If it was the news of that which
+ * ended a sleep from @asleep, all but the latest samples are the old one's.
+ */
+static void follow_modules(struct perf_source *source, uint64_t asleep)
+{
+	uint64_t before = read_clock(source) - LONGEST_WAKE_UP;
+	if (before > asleep) {
+		opd_counter_trust_modules(source->counter, before);
+		opd_merge_drain(&source->merge, before, source->counter);
+	}
+	opd_counter_check_modules(source->counter);
+}
+
 /* Returns the number of ready descriptors, ours and @watched together. */
 static int poll_once(struct perf_source *source, struct pollfd *watched,
 		     size_t count, bool with_changes, int timeout_ms)
@@ -223,7 +241,12 @@ static int poll_once(struct perf_source *source, struct pollfd *watched,
 	for (size_t i = 0; i < count; i++)
 		polled[ours + i] =
 			(struct pollfd){ watched[i].fd, watched[i].events, 0 };
-	int ready = poll(polled, ours + count, timeout_ms);
+	polled[ours + count] = (struct pollfd){ source->uevents, POLLIN, 0 };
+	uint64_t asleep = op_clock(CLOCK_MONOTONIC);
+	int ready = poll(polled, ours + count + 1, timeout_ms);
+	if (polled[ours + count].revents &&
+	    opd_uevent_modules_changed(source->uevents))
+		follow_modules(source, asleep);
 	/* A thread that has ended hangs up for good; the next one stands in. */
 	for (size_t i = 0; i < ours; i++)
 		source->channels.items[i].live_fd +=
@@ -251,7 +274,7 @@ static int wait_for_work(struct opd_source *base, struct pollfd *watched,
 			 size_t count, int timeout_ms, struct op_error *err)
 {
 	struct perf_source *source = (struct perf_source *)base;
-	if (!OP_RESERVE(&source->polled, source->channels.count + count))
+	if (!OP_RESERVE(&source->polled, source->channels.count + count + 1))
 		return op_out_of_memory(err);
 	timeout_ms = limit_timeout(source, timeout_ms);
 	uint64_t now = op_clock(CLOCK_MONOTONIC);
@@ -280,6 +303,7 @@ static void destroy(struct opd_source *base)
 	opd_merge_release(&source->merge);
 	opd_channels_close(&source->channels);
 	opd_beacon_close(&source->beacon);
+	op_close_at(&source->uevents);
 	op_array_free(&source->polled);
 	free(source);
 }
@@ -336,6 +360,7 @@ struct opd_source *opd_perf_source_create(struct opd_counter *counter,
 	source->counter = counter;
 	source->target = target;
 	source->log = log;
+	source->uevents = opd_uevent_open();
 	source->enabled = source->merge.await_mapping =
 		target.kind == OPD_TARGET_COMMAND;
 	if (open_events(source, log, err) < 0) {

@@ -72,9 +72,8 @@ static const char *kernel_name(struct opd_kernel *kernel, uint64_t address)
 {
 	const struct opd_kernel_part *part = opd_kernel_part(kernel, address);
 	struct op_symbol symbol;
-	return part && opd_kernel_symbol(kernel, part, address, &symbol)
-		       ? symbol.name
-		       : "";
+	return part && opd_kernel_symbol(part, address, &symbol) ? symbol.name
+								 : "";
 }
 
 static bool is_switching(const char *name)

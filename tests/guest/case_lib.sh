@@ -25,3 +25,9 @@ keep() {
 as_user() {
 	su -p -c 'exec "$@"' -- user sh "$@"
 }
+
+# The emulator runs two CPUs in turn on one clock, so each seems to spend the
+# other's time too. This is for cases that measure; the next case has both.
+one_cpu() {
+	! on arm64 || echo 0 >/sys/devices/system/cpu/cpu1/online
+}

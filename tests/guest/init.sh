@@ -21,6 +21,9 @@ for script in /cases/*.sh; do
 	echo $? >status
 	# What a failure has left must not disturb the next case.
 	opcontrol --shutdown --session-dir=oprofile_data >/dev/null 2>&1
+	for cpu in /sys/devices/system/cpu/cpu[1-9]/online; do
+		[ ! -e "$cpu" ] || echo 1 >"$cpu"
+	done
 done
 
 dmesg -n 1

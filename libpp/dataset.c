@@ -9,6 +9,7 @@ void pp_dataset_init(struct pp_dataset *dataset)
 		.contexts = OP_TABLE(struct pp_context, struct pp_context),
 		.locations = OP_TABLE(struct op_location, struct op_location),
 		.nodes = OP_TABLE(struct op_node, struct op_node),
+		.tasks = OP_TASK_TABLE,
 		.rows = OP_TABLE(struct pp_row, struct pp_row_key),
 	};
 	op_activity_init(&dataset->activity);
@@ -26,6 +27,7 @@ void pp_dataset_free(struct pp_dataset *dataset)
 	op_table_free(&dataset->nodes);
 	op_table_free(&dataset->rows);
 	op_array_free(&dataset->arcs);
+	op_tasks_free(&dataset->tasks);
 	op_activity_free(&dataset->activity);
 	op_array_free(&dataset->sessions);
 	op_pool_free(&dataset->strings);

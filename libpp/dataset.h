@@ -9,6 +9,7 @@
 #include "libop/error.h"
 #include "libop/pool.h"
 #include "libop/store/activity.h"
+#include "libop/store/tasks.h"
 #include "libpp/image.h"
 
 /** A context with the settings that it was recorded under. A table key. */
@@ -39,6 +40,7 @@ struct pp_dataset {
 	struct op_table rows;	   /* of struct pp_row */
 	OP_ARRAY(struct op_arc) arcs;
 	struct op_activity activity;
+	struct op_table tasks; /* an OP_TASK_TABLE */
 
 	struct op_accounts accounts;
 	uint64_t damaged_samples;

@@ -14,6 +14,7 @@ libpp_libpp_a_SOURCES = \
 	libpp/format/gmon.c libpp/format/gmon.h \
 	libpp/format/summary.c \
 	libpp/format/symbols.c \
+	libpp/format/tasks.c \
 	libpp/format/text.c libpp/format/text.h \
 	libpp/format/threads.c \
 	libpp/format/tree.c \
@@ -29,7 +30,7 @@ libpp_libpp_a_SOURCES = \
 	libpp/model/order.c libpp/model/order.h \
 	libpp/model/profile.c libpp/model/profile.h \
 	libpp/model/sums.c libpp/model/sums.h \
-	libpp/model/tasks.h \
+	libpp/model/tasks.c libpp/model/tasks.h \
 	libpp/model/threads.c libpp/model/threads.h \
 	libpp/model/threads_futexes.c \
 	libpp/model/tree.c libpp/model/tree.h \

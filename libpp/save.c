@@ -118,6 +118,14 @@ static bool mark_activity(const struct saving *saving, bool *kept)
 	return true;
 }
 
+static bool is_task_kept(const struct saving *saving, uint32_t context)
+{
+	const struct pp_save_filter *filter = saving->filter;
+	return !filter ||
+	       filter->keeps(filter->data, context,
+			     pp_context_at(saving->dataset, context)->who.app);
+}
+
 static bool find_groups(struct saving *saving)
 {
 	const struct pp_dataset *dataset = saving->dataset;
@@ -131,6 +139,9 @@ static bool find_groups(struct saving *saving)
 	OP_EACH(arc, &dataset->arcs)
 		used[arc->context] |=
 			is_kept(saving, arc->context, arc->caller);
+	OP_TABLE_EACH(const struct op_task_row, row, &dataset->tasks)
+		used[row->key.context] |=
+			is_task_kept(saving, row->key.context);
 	if (!mark_activity(saving, used) || !find_events(saving, used))
 		return false;
 	for (uint32_t i = 0; i < dataset->contexts.count; i++) {
@@ -270,6 +281,27 @@ static bool add_activity(struct epoch *epoch)
 			       &dataset->activity, ids);
 }
 
+static bool add_tasks(struct epoch *epoch)
+{
+	const struct pp_dataset *dataset = epoch->saving->dataset;
+	OP_TABLE_EACH(const struct op_task_row, row, &dataset->tasks) {
+		struct group group = group_of(epoch->saving, row->key.context);
+		if (compare_groups(&group, epoch->group) != 0 ||
+		    !is_task_kept(epoch->saving, row->key.context))
+			continue;
+		struct op_task_row own = *row;
+		own.key.context = context_id(epoch, row->key.context);
+		own.key.thread_name = op_writer_label(
+			epoch->writer, op_pool_numbered(&dataset->labels,
+							row->key.thread_name));
+		if (own.key.context == OP_NONE ||
+		    own.key.thread_name == OP_NONE ||
+		    !op_tasks_add(op_writer_tasks(epoch->writer), &own))
+			return false;
+	}
+	return true;
+}
+
 static int copy_images(const struct epoch *epoch, struct op_error *err)
 {
 	const struct pp_dataset *dataset = epoch->saving->dataset;
@@ -318,7 +350,8 @@ static int write_epoch(const struct saving *saving, uint32_t id,
 		return op_out_of_memory(err);
 	for (uint32_t node = 0; node < OP_NODE_FIRST; node++)
 		epoch.nodes[node] = node;
-	if (!add_rows(&epoch) || !add_arcs(&epoch) || !add_activity(&epoch))
+	if (!add_rows(&epoch) || !add_arcs(&epoch) || !add_activity(&epoch) ||
+	    !add_tasks(&epoch))
 		return op_out_of_memory(err);
 
 	struct op_slice slice = { .end = dataset->last_time -

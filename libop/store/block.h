@@ -25,6 +25,7 @@ enum op_block_type {
 	OP_BLOCK_ROWS,
 	OP_BLOCK_LABELS,
 	OP_BLOCK_ACTIVITY = 20,
+	OP_BLOCK_TASKS = 30,
 };
 
 struct op_block {

@@ -32,7 +32,7 @@ struct parser {
 	struct op_cursor *in;
 	/* Each record takes a byte, so none so far has an ID beyond this. */
 	size_t id_limit;
-	size_t committed_arcs;
+	size_t committed_arcs, committed_tasks;
 	struct op_cursor activity; /* until its flush is committed */
 };
 
@@ -158,21 +158,51 @@ static bool parse_symbols(const struct parser *parser)
 	return room;
 }
 
+static bool has_context(const struct op_epoch *epoch, uint32_t id)
+{
+	return id < epoch->contexts.count &&
+	       epoch->contexts.items[id].event != OP_NONE;
+}
+
 static bool parse_arcs(const struct parser *parser)
 {
 	struct op_epoch *epoch = parser->epoch;
 	op_read_uleb(parser->in); /* the flush, whose commit follows */
 	while (op_cursor_left(parser->in)) {
 		struct op_arc arc = op_read_arc(parser->in);
-		if (!parser->in->failed &&
-		    arc.context < epoch->contexts.count &&
-		    epoch->contexts.items[arc.context].event != OP_NONE &&
+		if (!parser->in->failed && has_context(epoch, arc.context) &&
 		    has_location(epoch, arc.caller) &&
 		    has_location(epoch, arc.callee) &&
 		    !OP_APPEND(&epoch->arcs, arc))
 			return false;
 	}
 	return true;
+}
+
+static bool parse_tasks(const struct parser *parser)
+{
+	struct op_epoch *epoch = parser->epoch;
+	op_read_uleb(parser->in); /* the flush, whose commit follows */
+	bool room = true;
+	while (room && op_cursor_left(parser->in)) {
+		struct op_task_row row;
+		room = op_read_task_row(parser->in, &row);
+		if (row.key.thread_name >= epoch->labels.count)
+			row.key.thread_name = OP_NO_LABEL;
+		bool usable = room && !parser->in->failed &&
+			      row.key.kind < OP_TASK_KINDS &&
+			      has_context(epoch, row.key.context);
+		if (!usable || !(room = OP_APPEND(&epoch->tasks, row)))
+			op_histogram_free(&row.figures.durations);
+	}
+	return room;
+}
+
+static void drop_tasks(struct op_epoch *epoch, size_t kept)
+{
+	while (epoch->tasks.count > kept)
+		op_histogram_free(&epoch->tasks.items[--epoch->tasks.count]
+					   .figures.durations);
 }
 
 /* A later commit or the end vouches for a flush whose own commit was lost. */
@@ -182,6 +212,7 @@ static void note_committed(struct parser *parser, uint64_t sequence)
 		return;
 	parser->epoch->last_sequence = sequence;
 	parser->committed_arcs = parser->epoch->arcs.count;
+	parser->committed_tasks = parser->epoch->tasks.count;
 }
 
 /* Add up the activity that has waited for what vouches for its flush. */
@@ -262,6 +293,8 @@ static bool parse_block(struct parser *parser, uint16_t type)
 		return parse_arcs(parser);
 	case OP_BLOCK_ACTIVITY:
 		return parse_activity(parser);
+	case OP_BLOCK_TASKS:
+		return parse_tasks(parser);
 	case OP_BLOCK_COMMIT:
 		return parse_commit(parser) && take_activity(parser);
 	case OP_BLOCK_END:
@@ -304,6 +337,7 @@ int op_epoch_parse_index(struct op_epoch *epoch, struct op_cursor file,
 		ended = state == OP_BLOCK_WHOLE && block.type == OP_BLOCK_END;
 	}
 	epoch->arcs.count = parser.committed_arcs;
+	drop_tasks(epoch, parser.committed_tasks);
 	if (first_damage != SIZE_MAX)
 		op_warn(epoch->log,
 			"%s/" OP_INDEX_FILE " is damaged at byte %zu; "
@@ -347,6 +381,8 @@ void op_epoch_free(struct op_epoch *epoch)
 	op_array_free(&epoch->nodes);
 	op_array_free(&epoch->symbols);
 	op_array_free(&epoch->arcs);
+	drop_tasks(epoch, 0);
+	op_array_free(&epoch->tasks);
 	op_array_free(&epoch->slices);
 	op_activity_free(&epoch->activity);
 	op_buffer_free(&epoch->index);

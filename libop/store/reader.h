@@ -10,6 +10,7 @@
 #include "libop/event.h"
 #include "libop/store/activity.h"
 #include "libop/store/records.h"
+#include "libop/store/tasks.h"
 #include "libop/text.h"
 
 struct op_saved_symbol {
@@ -39,6 +40,7 @@ struct op_epoch {
 	OP_ARRAY(struct op_node) nodes;
 	OP_ARRAY(struct op_saved_symbol) symbols;
 	OP_ARRAY(struct op_arc) arcs;
+	OP_ARRAY(struct op_task_row) tasks; /* flush by flush */
 	OP_ARRAY(struct op_slice) slices;
 	struct op_activity activity; /* lost contexts may have some */
 	struct op_accounts accounts;

@@ -136,6 +136,7 @@ enum op_label_kind {
 	OP_LABEL_CGROUP, /* its path; none for the root */
 	OP_LABEL_STATE,	 /* with --waits: one of OP_STATE_*, or none */
 	OP_LABEL_FUTEX, /* of a wait: an address in hex, or one of OP_FUTEX_* */
+	OP_LABEL_TASK,	/* "domain/name" */
 	OP_LABEL_KINDS
 };
 
@@ -211,7 +212,7 @@ struct op_arc {
 };
 
 enum op_account {
-	/* Every sample is in exactly one of these six. */
+	/* Every sample is in exactly one of these six, or is paused. */
 	OP_ACCOUNT_ATTRIBUTED,
 	OP_ACCOUNT_NO_MAPPING, /* has a row, in the image "(no mapping)" */
 	OP_ACCOUNT_LOST,       /* by the kernel: the ring was full */
@@ -233,6 +234,10 @@ enum op_account {
 	OP_ACCOUNT_UNDECODED,
 	OP_ACCOUNT_MULTIPLEXED_NS,   /* that events waited for a counter */
 	OP_ACCOUNT_LOST_WAIT_STACKS, /* the waits count, with no stack */
+
+	OP_ACCOUNT_PAUSED, /* samples left out at their program's request */
+	OP_ACCOUNT_LOST_TASK_EVENTS, /* begins and ends */
+	OP_ACCOUNT_MISSED_PROGRAMS,  /* whose tasks could not be read */
 	OP_ACCOUNT_COUNT
 };
 

@@ -45,6 +45,7 @@ struct op_writer {
 	struct op_table named;		/* locations at which a symbol starts */
 	struct op_buffer symbols, arcs; /* encoded, since the last flush */
 	struct op_activity activity;
+	struct op_table tasks;
 	struct progress flushed;
 	uint64_t seed;
 	OP_ARRAY(uint64_t) paths; /* of the stack that is being looked up */
@@ -63,6 +64,7 @@ struct op_writer *op_writer_create(const struct op_epoch_header *header)
 		.locations = OP_TABLE(struct op_location, struct op_location),
 		.nodes = OP_TABLE(struct node, uint64_t),
 		.rows = OP_TABLE(struct op_row, struct op_row_key),
+		.tasks = OP_TASK_TABLE,
 		.named = OP_TABLE(struct op_location, struct op_location),
 	};
 	op_activity_init(&writer->activity);
@@ -85,6 +87,7 @@ void op_writer_destroy(struct op_writer *writer)
 	op_buffer_free(&writer->symbols);
 	op_buffer_free(&writer->arcs);
 	op_activity_free(&writer->activity);
+	op_tasks_free(&writer->tasks);
 	free(writer);
 }
 
@@ -231,9 +234,15 @@ struct op_activity *op_writer_activity(struct op_writer *writer)
 	return &writer->activity;
 }
 
+struct op_table *op_writer_tasks(struct op_writer *writer)
+{
+	return &writer->tasks;
+}
+
 size_t op_writer_row_count(const struct op_writer *writer)
 {
-	return writer->rows.count + op_activity_count(&writer->activity);
+	return writer->rows.count + op_activity_count(&writer->activity) +
+	       writer->tasks.count;
 }
 
 size_t op_writer_memory(const struct op_writer *writer)
@@ -314,6 +323,11 @@ static void put_tables(struct op_writer *writer, struct op_buffer *out)
 	if (op_activity_count(&writer->activity))
 		op_put_activity(&records, &writer->activity);
 	put_table(out, OP_BLOCK_ACTIVITY, from->sequence + 1, &records);
+
+	records.size = 0;
+	OP_TABLE_EACH(const struct op_task_row, row, &writer->tasks)
+		op_put_task_row(&records, row);
+	put_table(out, OP_BLOCK_TASKS, from->sequence + 1, &records);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -438,6 +452,7 @@ static void note_flushed(struct op_writer *writer, const struct op_flush *flush)
 	flushed->nodes = writer->nodes.count;
 	flushed->sequence++;
 	op_table_clear(&writer->rows);
+	op_tasks_free(&writer->tasks);
 	op_activity_free(&writer->activity);
 	op_buffer_free(&writer->symbols);
 	op_buffer_free(&writer->arcs);

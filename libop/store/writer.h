@@ -9,6 +9,7 @@
 #include "libop/store/activity.h"
 #include "libop/store/flush.h"
 #include "libop/store/records.h"
+#include "libop/store/tasks.h"
 
 struct op_writer;
 
@@ -56,7 +57,10 @@ OP_MUST_CHECK bool op_writer_arc(struct op_writer *writer,
 /** The sums to add to, by this writer's contexts. A flush empties them. */
 struct op_activity *op_writer_activity(struct op_writer *writer);
 
-/** The number of distinct rows and sums of activity since the last flush. */
+/** Likewise, an OP_TASK_TABLE. */
+struct op_table *op_writer_tasks(struct op_writer *writer);
+
+/** The number of distinct rows and sums since the last flush. */
 size_t op_writer_row_count(const struct op_writer *writer);
 
 /** About how many bytes the tables take, which no flush frees. */

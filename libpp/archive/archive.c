@@ -115,6 +115,16 @@ static bool find_parts(struct op_table *parts, const struct pp_profile *profile)
 		    !op_table_get(parts, &part))
 			return false;
 	}
+	/* And so are the durations of tasks. */
+	OP_TABLE_EACH(const struct op_task_row, row, &profile->dataset.tasks) {
+		uint32_t id = row->key.context;
+		struct part part = {
+			id, pp_context_at(&profile->dataset, id)->who.app
+		};
+		if (pp_selects_program(&profile->selector, id) &&
+		    !op_table_get(parts, &part))
+			return false;
+	}
 	return true;
 }
 
@@ -284,7 +294,7 @@ static int archive_session(struct archiver *archiver, char **name,
 	struct pp_query query = *request->query;
 	query.demangling = PP_DEMANGLE_NONE;
 	query.merge = PP_MERGE_ALL;
-	query.needs = PP_NEED_CALLS | PP_NEED_WAITS;
+	query.needs = PP_NEED_CALLS | PP_NEED_WAITS | PP_NEED_TASKS;
 	if (request->with_sources)
 		query.needs |= PP_SOURCES_NEED;
 	PP_AUTO_PROFILE struct pp_profile profile = { 0 };

@@ -62,6 +62,7 @@ static void put_samples(FILE *out, const struct pp_dataset *dataset)
 		  "lower the rate or raise --cpu-buffer-size" },
 		{ of[OP_ACCOUNT_FILTERED], "left out by the image filter",
 		  NULL },
+		{ of[OP_ACCOUNT_PAUSED], "paused by the program", NULL },
 		{ of[OP_ACCOUNT_DISK_FULL], "disk full", NULL },
 		{ of[OP_ACCOUNT_NO_MEMORY], "out of memory", NULL },
 		{ dataset->damaged_samples, "damaged on disk", NULL },
@@ -143,5 +144,12 @@ int pp_write_accounts(const struct pp_report *report, struct op_error *err)
 	if (waits)
 		fprintf(out, "Stacks of waits lost: %" PRIu64 "\n",
 			of[OP_ACCOUNT_LOST_WAIT_STACKS]);
+	if (dataset->tasks.count || of[OP_ACCOUNT_LOST_TASK_EVENTS] ||
+	    of[OP_ACCOUNT_MISSED_PROGRAMS])
+		fprintf(out,
+			"Begins and ends of tasks lost: %" PRIu64 "\n"
+			"Processes whose tasks were missed: %" PRIu64 "\n",
+			of[OP_ACCOUNT_LOST_TASK_EVENTS],
+			of[OP_ACCOUNT_MISSED_PROGRAMS]);
 	return pp_write_unnamed(report, err);
 }

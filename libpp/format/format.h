@@ -24,6 +24,14 @@ struct pp_style {
 	bool bottom_up;	       /* of a tree */
 };
 
+/** Whether row @index, with @share percent, is in a list of @usual rows. */
+static inline bool pp_style_shows(const struct pp_style *style, size_t index,
+				  size_t usual, double share)
+{
+	return style->abridged ? index < usual
+			       : share >= style->order.threshold;
+}
+
 struct pp_report {
 	struct pp_profile *profile; /* formats that show calls add functions */
 	const struct pp_profile
@@ -54,6 +62,8 @@ pp_format pp_write_tree;
 pp_format pp_write_folded;
 /** Threads, their waits and their locks; CALLS and WAITS. */
 pp_format pp_write_threads;
+/** Tasks and frames, with their hottest functions; TASKS. */
+pp_format pp_write_tasks;
 /** OProfile's XML; FUNCTIONS. */
 pp_format pp_write_xml;
 /** All of the model, as in doc/exports.md; CALLS, INLINES and both LINES. */

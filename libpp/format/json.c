@@ -88,6 +88,7 @@ static void put_recording(struct pp_json *json,
 	pp_json_object(json, "left_out");
 	pp_json_number(json, "lost", of[OP_ACCOUNT_LOST]);
 	pp_json_number(json, "filtered", of[OP_ACCOUNT_FILTERED]);
+	pp_json_number(json, "paused", of[OP_ACCOUNT_PAUSED]);
 	pp_json_number(json, "disk_full", of[OP_ACCOUNT_DISK_FULL]);
 	pp_json_number(json, "no_memory", of[OP_ACCOUNT_NO_MEMORY]);
 	pp_json_number(json, "damaged", dataset->damaged_samples);

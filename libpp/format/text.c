@@ -71,6 +71,13 @@ void pp_put_blanks(FILE *out, size_t count)
 		putc_unlocked(' ', out);
 }
 
+void pp_put_omitted(FILE *out, const char *indent, size_t count)
+{
+	if (count)
+		fprintf(out, "%s(%zu more; --threshold=0 shows all)\n", indent,
+			count);
+}
+
 void pp_put_cpu_line(FILE *out, const struct op_machine *machine,
 		     const char *prefix)
 {

@@ -34,6 +34,9 @@ const char *pp_event_title(char title[static PP_TITLE_SIZE],
 
 void pp_put_blanks(FILE *out, size_t count);
 
+/** Say that @count rows were left out of a list, if any were. */
+void pp_put_omitted(FILE *out, const char *indent, size_t count);
+
 /* Heading lines, each after @prefix. */
 void pp_put_cpu_line(FILE *out, const struct op_machine *machine,
 		     const char *prefix);

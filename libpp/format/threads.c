@@ -34,22 +34,6 @@ static double percent(uint64_t part, uint64_t whole)
 	return whole ? 100 * (double)part / (double)whole : 0;
 }
 
-/* Whether row @index, with @share percent, is in a list of @usual rows. */
-static bool shows(const struct page *page, size_t index, size_t usual,
-		  double share)
-{
-	return page->style->abridged ? index < usual
-				     : share >= page->style->order.threshold;
-}
-
-static void put_omitted(const struct page *page, const char *indent,
-			size_t count)
-{
-	if (count)
-		fprintf(page->out, "%s(%zu more; --threshold=0 shows all)\n",
-			indent, count);
-}
-
 static void time_cell(struct pp_line *line, uint64_t nanoseconds)
 {
 	char text[32];
@@ -121,13 +105,14 @@ static void put_threads(const struct page *page)
 	      page->out);
 	size_t shown = 0;
 	OP_EACH(thread, &page->threads->threads) {
-		if (!shows(page, shown, USUAL_THREADS,
-			   percent(thread->times.in[OP_THREAD_RUNNING], work)))
+		if (!pp_style_shows(
+			    page->style, shown, USUAL_THREADS,
+			    percent(thread->times.in[OP_THREAD_RUNNING], work)))
 			break;
 		put_thread(page, thread);
 		shown++;
 	}
-	put_omitted(page, "", page->threads->threads.count - shown);
+	pp_put_omitted(page->out, "", page->threads->threads.count - shown);
 }
 
 static void put_level(const struct page *page, const struct pp_level *level,
@@ -176,12 +161,13 @@ static void put_teams(const struct page *page)
 		work += team->work;
 	size_t shown = 0;
 	OP_EACH(team, &page->threads->teams) {
-		if (!shows(page, shown, USUAL_TEAMS, percent(team->work, work)))
+		if (!pp_style_shows(page->style, shown, USUAL_TEAMS,
+				    percent(team->work, work)))
 			break;
 		put_team(page, team);
 		shown++;
 	}
-	put_omitted(page, "", page->threads->teams.count - shown);
+	pp_put_omitted(page->out, "", page->threads->teams.count - shown);
 }
 
 static void put_serial(const struct page *page)
@@ -200,7 +186,7 @@ static void put_serial(const struct page *page)
 	size_t shown = 0;
 	OP_EACH(entry, &threads->serial) {
 		double share = pp_percent(entry->serial, threads->serial_total);
-		if (!shows(page, shown, USUAL_FUNCTIONS, share))
+		if (!pp_style_shows(page->style, shown, USUAL_FUNCTIONS, share))
 			break;
 		const struct pp_symbol *symbol =
 			pp_function_symbol(page->profile, entry->function);
@@ -214,7 +200,7 @@ static void put_serial(const struct page *page)
 		pp_end_line(&line);
 		shown++;
 	}
-	put_omitted(page, "", threads->serial.count - shown);
+	pp_put_omitted(page->out, "", threads->serial.count - shown);
 }
 
 static void put_frame(const struct page *page, uint32_t location)
@@ -265,13 +251,13 @@ static void put_futex(const struct page *page, const struct pp_futex *futex)
 	pp_end_line(&line);
 	size_t shown = 0;
 	OP_EACH(stack, &futex->stacks) {
-		if (!shows(page, shown, USUAL_STACKS,
-			   percent(stack->time, futex->time)))
+		if (!pp_style_shows(page->style, shown, USUAL_STACKS,
+				    percent(stack->time, futex->time)))
 			break;
 		put_stack(page, stack);
 		shown++;
 	}
-	put_omitted(page, "    ", futex->stacks.count - shown);
+	pp_put_omitted(page->out, "    ", futex->stacks.count - shown);
 }
 
 /* Apart, as idle workers wait far longer than anyone does for a lock. */
@@ -297,13 +283,13 @@ static void put_futexes(const struct page *page, bool locks)
 		locks ? "Contended locks" : "Other waits on futexes");
 	OP_EACH(futex, &page->threads->futexes) {
 		if ((futex->kind == PP_FUTEX_LOCK) == locks &&
-		    shows(page, shown, USUAL_FUTEXES,
-			  percent(futex->time, time))) {
+		    pp_style_shows(page->style, shown, USUAL_FUTEXES,
+				   percent(futex->time, time))) {
 			put_futex(page, futex);
 			shown++;
 		}
 	}
-	put_omitted(page, "", count - shown);
+	pp_put_omitted(page->out, "", count - shown);
 }
 
 int pp_write_threads(const struct pp_report *report, struct op_error *err)

@@ -81,6 +81,9 @@ static int explain_emptiness(const struct pp_profile *profile,
 	const char *session = dataset->sessions.items[0];
 	if (!dataset->rows.count) {
 		op_reject(err, "no samples in %s", session);
+		if (dataset->accounts.of[OP_ACCOUNT_PAUSED])
+			return op_advise(err, "The program had paused the "
+					      "recording, and not resumed it.");
 		if (dataset->accounts.of[OP_ACCOUNT_FILTERED])
 			return op_advise(err,
 					 "The image filter left them all out; "
@@ -96,6 +99,10 @@ static int explain_emptiness(const struct pp_profile *profile,
 		return op_advise(err, "For the time that was spent waiting, "
 				      "give event:" OP_OFF_CPU_NAME
 				      " or --threads.");
+	if (spec->values[PP_TERM_TASK].count)
+		return op_advise(err, "task: matches the whole of DOMAIN/NAME; "
+				      "`opreport --tasks` lists those that "
+				      "were recorded.");
 	if (spec->values[PP_TERM_CPU].count ||
 	    spec->values[PP_TERM_TID].count || spec->values[PP_TERM_TGID].count)
 		op_advise(err, "cpu:, tid: and tgid: need data that was "
@@ -271,7 +278,7 @@ static bool add_up(struct pp_profile *profile)
 	return true;
 }
 
-static void warn_of_losses(const struct pp_dataset *dataset,
+static void warn_of_losses(const struct pp_dataset *dataset, bool by_task,
 			   const struct op_log *log)
 {
 	const uint64_t *of = dataset->accounts.of;
@@ -285,6 +292,17 @@ static void warn_of_losses(const struct pp_dataset *dataset,
 			" samples were lost while recording; "
 			"`opreport --stats` says where",
 			lost, taken);
+	if (of[OP_ACCOUNT_LOST_TASK_EVENTS] && by_task)
+		op_warn(log,
+			"%" PRIu64 " begins and ends of tasks were lost "
+			"while recording, so counts are low and some samples "
+			"have no task",
+			of[OP_ACCOUNT_LOST_TASK_EVENTS]);
+	if (of[OP_ACCOUNT_MISSED_PROGRAMS] && by_task)
+		op_warn(log,
+			"the tasks of %" PRIu64 " processes are missing: "
+			"they ended at once, or were too many",
+			of[OP_ACCOUNT_MISSED_PROGRAMS]);
 	if (of[OP_ACCOUNT_THROTTLED_NS])
 		op_warn(log, "the kernel throttled sampling, which skews the "
 			     "shares; record at a lower rate");
@@ -300,13 +318,17 @@ int pp_profile_build(struct pp_profile *profile, const struct pp_spec *spec,
 		    query->needs & PP_NEED_CALLS, log, err) < 0 ||
 	    select_samples(profile, spec, err) < 0)
 		return -1;
+	bool by_task = query->needs & PP_NEED_TASKS ||
+		       spec->values[PP_TERM_TASK].count;
 	if (!query->shows_losses)
-		warn_of_losses(&profile->dataset, log);
+		warn_of_losses(&profile->dataset, by_task, log);
 	else if (!profile->dataset.rows.count)
 		return 0;
 	bool has_threads = query->needs & PP_NEED_WAITS &&
 			   profile->dataset.activity.threads.count;
-	if (!profile->samples.count && !has_threads) {
+	bool has_tasks =
+		query->needs & PP_NEED_TASKS && profile->dataset.tasks.count;
+	if (!profile->samples.count && !has_threads && !has_tasks) {
 		explain_emptiness(profile, spec, err);
 		err->code = ENODATA;
 		return -1;

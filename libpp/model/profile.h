@@ -38,6 +38,7 @@ enum pp_need {
 	PP_NEED_INLINES = 1 << 5,      /* pp_place's inlined functions */
 	/** The event off-cpu, which otherwise has to be asked for by name. */
 	PP_NEED_WAITS = 1 << 8,
+	PP_NEED_TASKS = 1 << 9, /* which will do where there are no samples */
 };
 
 /** What the user asked for, besides the specification. Zero: the defaults. */

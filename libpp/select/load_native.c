@@ -84,6 +84,21 @@ static bool add_contexts(struct translation *ids)
 	return true;
 }
 
+static bool add_tasks(struct translation *ids)
+{
+	OP_EACH(stored, &ids->epoch->tasks) {
+		struct op_task_row row = *stored;
+		row.key.context = ids->contexts[row.key.context];
+		row.key.thread_name = op_pool_number(
+			&ids->dataset->labels,
+			ids->epoch->labels.items[row.key.thread_name]);
+		if (row.key.thread_name == OP_NONE ||
+		    !op_tasks_add(&ids->dataset->tasks, &row))
+			return false;
+	}
+	return true;
+}
+
 static bool add_locations(struct translation *ids)
 {
 	OP_EACH(location, &ids->epoch->locations) {
@@ -198,7 +213,7 @@ static int load_epoch(struct pp_dataset *dataset,
 	};
 	if (!ids.images || !ids.contexts || !ids.locations || !ids.nodes ||
 	    !pp_dataset_machine(dataset, &epoch.header.machine) ||
-	    !add_images(&ids) || !add_contexts(&ids) ||
+	    !add_images(&ids) || !add_contexts(&ids) || !add_tasks(&ids) ||
 	    !op_activity_add(&dataset->activity, &epoch.activity,
 			     ids.contexts) ||
 	    (session->with_stacks &&

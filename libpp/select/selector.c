@@ -13,6 +13,12 @@ enum role {
 	EXCLUDED = 1 << 3,
 };
 
+/* Those that a context satisfies. */
+enum {
+	BY_PROGRAM = 1 << 0,
+	BY_SAMPLING = 1 << 1,
+};
+
 static bool allows_path(const struct pp_spec *spec, enum pp_term term,
 			const char *path)
 {
@@ -61,8 +67,8 @@ static bool allows_word(const op_list *words, const char *label)
 	return !words->count;
 }
 
-static bool allows_context(const struct pp_spec *spec,
-			   const struct pp_dataset *dataset, uint32_t id)
+static bool allows_sampling(const struct pp_spec *spec,
+			    const struct pp_dataset *dataset, uint32_t id)
 {
 	const struct op_context *who = &pp_context_at(dataset, id)->who;
 	const op_list *values = spec->values;
@@ -73,14 +79,29 @@ static bool allows_context(const struct pp_spec *spec,
 			     true) &&
 	       allows_number(&values[PP_TERM_CPU], who->cpu,
 			     who->cpu != OP_NONE) &&
-	       allows_number(&values[PP_TERM_TID], who->tid,
-			     who->tid != OP_NONE) &&
-	       allows_number(&values[PP_TERM_TGID], who->tgid,
-			     who->tgid != OP_NONE) &&
 	       allows_word(&values[PP_TERM_STATE],
 			   pp_label_of(dataset, id, OP_LABEL_STATE)) &&
 	       allows_word(&values[PP_TERM_FUTEX],
-			   pp_label_of(dataset, id, OP_LABEL_FUTEX)) &&
+			   pp_label_of(dataset, id, OP_LABEL_FUTEX));
+}
+
+static bool allows_task(const op_list *patterns, const char *task)
+{
+	return !patterns->count || (*task ? op_list_matches(patterns, task)
+					  : op_list_has(patterns, "none"));
+}
+
+static bool allows_program(const struct pp_spec *spec,
+			   const struct pp_dataset *dataset, uint32_t id)
+{
+	const struct op_context *who = &pp_context_at(dataset, id)->who;
+	const op_list *values = spec->values;
+	return allows_number(&values[PP_TERM_TID], who->tid,
+			     who->tid != OP_NONE) &&
+	       allows_number(&values[PP_TERM_TGID], who->tgid,
+			     who->tgid != OP_NONE) &&
+	       allows_task(&values[PP_TERM_TASK],
+			   pp_label_of(dataset, id, OP_LABEL_TASK)) &&
 	       (!values[PP_TERM_CGROUP].count ||
 		pp_cgroup_matches(&values[PP_TERM_CGROUP],
 				  pp_label_of(dataset, id, OP_LABEL_CGROUP)));
@@ -89,30 +110,46 @@ static bool allows_context(const struct pp_spec *spec,
 int pp_selector_init(struct pp_selector *selector, const struct pp_spec *spec,
 		     const struct pp_dataset *dataset, struct op_error *err)
 {
-	*selector = (struct pp_selector){
-		dataset, calloc(dataset->images.count + 1, 1),
-		calloc(dataset->contexts.count + 1, sizeof(bool))
-	};
+	*selector =
+		(struct pp_selector){ dataset,
+				      calloc(dataset->images.count + 1, 1),
+				      calloc(dataset->contexts.count + 1, 1) };
 	if (!selector->image_roles || !selector->contexts)
 		return op_out_of_memory(err);
 	for (size_t i = 0; i < dataset->images.count; i++)
 		selector->image_roles[i] =
 			roles_of(spec, dataset->images.items[i].record.path);
 	for (uint32_t i = 0; i < dataset->contexts.count; i++)
-		selector->contexts[i] = allows_context(spec, dataset, i);
+		selector->contexts[i] =
+			BY_PROGRAM * allows_program(spec, dataset, i) |
+			BY_SAMPLING * allows_sampling(spec, dataset, i);
 	return 0;
 }
 
-bool pp_selects(const struct pp_selector *selector, uint32_t context,
-		uint32_t image)
+static bool allows_image(const struct pp_selector *selector, uint32_t context,
+			 uint32_t image)
 {
 	const struct pp_dataset *dataset = selector->dataset;
 	uint32_t owner = pp_dataset_owner(
 		dataset, pp_context_at(dataset, context), image);
 	uint8_t app = selector->image_roles[owner],
 		code = selector->image_roles[image];
-	return selector->contexts[context] && app & AS_APP && code & AS_CODE &&
-	       (app | code) & AS_EITHER && !((app | code) & EXCLUDED);
+	return app & AS_APP && code & AS_CODE && (app | code) & AS_EITHER &&
+	       !((app | code) & EXCLUDED);
+}
+
+bool pp_selects(const struct pp_selector *selector, uint32_t context,
+		uint32_t image)
+{
+	return selector->contexts[context] == (BY_PROGRAM | BY_SAMPLING) &&
+	       allows_image(selector, context, image);
+}
+
+bool pp_selects_program(const struct pp_selector *selector, uint32_t context)
+{
+	return selector->contexts[context] & BY_PROGRAM &&
+	       allows_image(selector, context,
+			    pp_context_at(selector->dataset, context)->who.app);
 }
 
 void pp_selector_free(struct pp_selector *selector)

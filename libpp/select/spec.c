@@ -22,6 +22,7 @@ static const char *const tags[PP_TERM_ANY_IMAGE] = {
 	[PP_TERM_CGROUP] = "cgroup",
 	[PP_TERM_STATE] = "state",
 	[PP_TERM_FUTEX] = "futex",
+	[PP_TERM_TASK] = "task",
 };
 
 /* Also moves @word past the tag, if it has one. */

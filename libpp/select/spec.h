@@ -21,6 +21,7 @@ enum pp_term {
 	PP_TERM_CGROUP,
 	PP_TERM_STATE,
 	PP_TERM_FUTEX,
+	PP_TERM_TASK,
 	PP_TERM_ANY_IMAGE, /* a bare name */
 	PP_TERMS
 };
@@ -50,7 +51,7 @@ void pp_specs_free(struct pp_specs *specs);
 struct pp_selector {
 	const struct pp_dataset *dataset;
 	uint8_t *image_roles;
-	bool *contexts;
+	uint8_t *contexts;
 };
 
 #define PP_AUTO_SELECTOR OP_AUTO(pp_selector_free)
@@ -64,6 +65,9 @@ OP_MUST_CHECK int pp_selector_init(struct pp_selector *selector,
 /** Whether the samples of @context in @image are selected. */
 bool pp_selects(const struct pp_selector *selector, uint32_t context,
 		uint32_t image);
+
+/** Likewise for what its program did, which belongs to no event or CPU. */
+bool pp_selects_program(const struct pp_selector *selector, uint32_t context);
 
 void pp_selector_free(struct pp_selector *selector);
 

@@ -119,15 +119,30 @@ int opd_collector_begin(struct opd_collector *collector, const char *path,
 	return opd_recording_begin(&collector->recording, path, err);
 }
 
+void opd_collector_follow_tasks(struct opd_collector *collector,
+				struct opd_task_options options)
+{
+	collector->counter.tasks.options = options;
+	opd_tasks_start(&collector->counter.tasks);
+}
+
+static void drain(struct opd_collector *collector)
+{
+	opd_tasks_before_drain(&collector->counter.tasks);
+	collector->source->drain(collector->source);
+	opd_tasks_after_drain(&collector->counter.tasks);
+}
+
 /* Count all that is waiting, and let go of what is no longer needed. */
 static void prepare_flush(struct opd_collector *collector)
 {
 	struct opd_processes *processes = &collector->counter.processes;
 	uint64_t now = op_clock(CLOCK_MONOTONIC);
 	collector->next_flush = now + collector->flush_interval;
-	collector->source->drain(collector->source);
+	drain(collector);
 	if (collector->counter.waits)
 		opd_waits_settle(collector->counter.waits, now);
+	opd_tasks_save(&collector->counter.tasks);
 	opd_processes_sweep(processes);
 	opd_binaries_sweep(&processes->binaries, &collector->recording);
 }
@@ -160,17 +175,22 @@ int opd_collector_enable(struct opd_collector *collector, bool on,
 {
 	/* What is left from before a pause belongs to the old mappings. */
 	if (on && collector->recording.writer)
-		collector->source->drain(collector->source);
+		drain(collector);
 	struct opd_waits *waits = collector->counter.waits;
 	uint64_t now = op_clock(CLOCK_MONOTONIC);
+	if (on)
+		opd_tasks_start(&collector->counter.tasks);
 	int result = collector->source->enable(collector->source, on, err);
-	if (waits && on) {
-		opd_waits_resume(waits);
-	} else if (waits) {
-		if (collector->recording.writer)
-			collector->source->drain(collector->source);
-		opd_waits_pause(waits, now);
+	if (on) {
+		if (waits)
+			opd_waits_resume(waits);
+		return result;
 	}
+	if (collector->recording.writer)
+		drain(collector);
+	if (waits)
+		opd_waits_pause(waits, now);
+	opd_tasks_stop(&collector->counter.tasks);
 	return result;
 }
 
@@ -207,15 +227,16 @@ int opd_collector_run(struct opd_collector *collector, struct pollfd *watched,
 		} else if (processes->exits > SWEEP_EXITS) {
 			opd_processes_sweep(processes);
 		}
-		uint64_t timeout = OP_MIN(collector->next_flush - now,
-					  patience(collector, now)) /
+		uint64_t limit = opd_tasks_patience(&collector->counter.tasks);
+		limit = OP_MIN(limit, patience(collector, now));
+		uint64_t timeout = OP_MIN(collector->next_flush - now, limit) /
 					   OP_MILLISECOND +
 				   1;
 		ready = source->wait(source, watched, count,
 				     (int)OP_MIN(timeout, INT32_MAX), err);
 		if (ready < 0)
 			return -1;
-		source->drain(source);
+		drain(collector);
 	}
 	return 0;
 }

@@ -8,6 +8,7 @@
 #ifndef OPD_COLLECTOR_H
 #define OPD_COLLECTOR_H
 
+#include "daemon/tasks/options.h"
 #include "libop/error.h"
 #include "libop/settings.h"
 
@@ -43,6 +44,10 @@ struct opd_collector *opd_collector_create(const struct op_settings *settings,
 
 /** Release everything, without a flush. Accepts NULL. */
 void opd_collector_destroy(struct opd_collector *collector);
+
+/** Record the tasks that programs mark. Call it before sampling is on. */
+void opd_collector_follow_tasks(struct opd_collector *collector,
+				struct opd_task_options options);
 
 /**
  * Start a new epoch in the session at @path (DIR/samples/current), creating

@@ -46,11 +46,14 @@ void opd_counter_init(struct opd_counter *counter,
 			OP_TABLE(struct kernel_place, struct kernel_key),
 	};
 	opd_processes_init(&counter->processes);
+	opd_tasks_init(&counter->tasks, counter);
+	counter->processes.tasks = &counter->tasks;
 	opd_kernel_init(&counter->kernel, settings->vmlinux);
 }
 
 void opd_counter_release(struct opd_counter *counter)
 {
+	opd_tasks_release(&counter->tasks);
 	opd_processes_release(&counter->processes);
 	opd_kernel_release(&counter->kernel);
 	op_table_free(&counter->kernel_places);
@@ -417,13 +420,15 @@ static inline struct op_context context_of(const struct visit *visit,
 	return context;
 }
 
-static uint32_t store_context(const struct visit *visit, uint32_t app)
+static uint32_t store_context(const struct visit *visit, uint32_t app,
+			      uint32_t task)
 {
 	const struct opd_counter *counter = visit->counter;
 	const struct opd_sample *sample = visit->sample;
 	struct op_context context = context_of(visit, app);
 	if (context.labels[OP_LABEL_CGROUP] == OP_NONE)
 		return OP_NONE;
+	context.labels[OP_LABEL_TASK] = task;
 	uint32_t *state = &context.labels[OP_LABEL_STATE];
 	if (counter->waits &&
 	    (*state = opd_waits_state_label(counter->waits, sample)) == OP_NONE)
@@ -435,6 +440,11 @@ static enum op_account store_sample(struct visit *visit)
 {
 	struct opd_counter *counter = visit->counter;
 	const struct opd_sample *sample = visit->sample;
+	uint32_t task = opd_tasks_label(&counter->tasks, sample->pid,
+					sample->tid, sample->time);
+	if (task >= OPD_PAUSED)
+		return task == OP_NONE ? OP_ACCOUNT_NO_MEMORY
+				       : OP_ACCOUNT_PAUSED;
 	struct place place = sampled_place(visit);
 	struct place app = app_place(visit);
 	if (place.location.image == OP_NONE || app.location.image == OP_NONE)
@@ -449,7 +459,7 @@ static enum op_account store_sample(struct visit *visit)
 	struct op_row_key key = {
 		.offset = place.location.offset,
 		.image = place.location.image,
-		.context = store_context(visit, app.location.image),
+		.context = store_context(visit, app.location.image, task),
 	};
 	enum op_account ending = OP_ACCOUNT_STACK_WHOLE;
 	if (counter->settings->depth)
@@ -510,6 +520,21 @@ enum op_account opd_counter_context(struct opd_counter *counter,
 				    struct op_context *who)
 {
 	struct visit visit = visit_of(counter, sample);
+	return describe(&visit, who);
+}
+
+enum op_account opd_counter_program(struct opd_counter *counter, uint32_t pid,
+				    uint32_t tid, struct op_context *who)
+{
+	struct opd_sample sample = { .pid = pid,
+				     .tid = tid,
+				     .cpu = OP_NONE,
+				     .time = op_clock(CLOCK_MONOTONIC) };
+	struct visit visit = {
+		.counter = counter,
+		.sample = &sample,
+		.process = op_table_find(&counter->processes.table, &pid),
+	};
 	return describe(&visit, who);
 }
 

@@ -8,6 +8,7 @@
 
 #include "daemon/kernel.h"
 #include "daemon/process.h"
+#include "daemon/tasks/tasks.h"
 #include "libop/settings.h"
 
 struct opd_sample {
@@ -47,6 +48,7 @@ struct opd_counter {
 	struct opd_recording *recording;
 	struct opd_processes processes;
 	struct opd_kernel kernel;
+	struct opd_tasks tasks;
 	struct opd_waits *waits; /* borrowed; NULL without --waits */
 
 	/* Private. */
@@ -91,6 +93,10 @@ void opd_count_trail(struct opd_counter *counter,
 enum op_account opd_counter_context(struct opd_counter *counter,
 				    const struct opd_sample *sample,
 				    struct op_context *who);
+
+/** Likewise for the durations of tasks. It reads no process from /proc. */
+enum op_account opd_counter_program(struct opd_counter *counter, uint32_t pid,
+				    uint32_t tid, struct op_context *who);
 
 /** Also fill in @key but for its context, unless it is filtered. */
 enum op_account opd_counter_locate(struct opd_counter *counter,

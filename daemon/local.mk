@@ -34,5 +34,6 @@ daemon_libcollector_a_SOURCES = \
 	daemon/source.h \
 	daemon/uevent.c daemon/uevent.h
 
+include daemon/tasks/local.mk
 include daemon/unwind/local.mk
 include daemon/waits/local.mk

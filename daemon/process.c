@@ -1,6 +1,7 @@
 #include "daemon/process.h"
 
 #include "daemon/procfs.h"
+#include "daemon/tasks/tasks.h"
 #include "libop/cleanup.h"
 #include "libop/clock.h"
 
@@ -221,7 +222,8 @@ static void apply_mapping(struct opd_processes *processes,
 {
 	struct opd_mapping mapping = { record->site.start, record->site.end,
 				       record->offset, NULL };
-	if (mapping.start >= mapping.end)
+	if (mapping.start >= mapping.end ||
+	    (processes->tasks && opd_tasks_map(processes->tasks, record)))
 		return;
 	if (names_a_file(record->name)) {
 		mapping.binary = map_file(processes, process, record, is_app);

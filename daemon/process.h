@@ -35,6 +35,7 @@ struct opd_processes {
 	struct op_table table;
 	struct opd_binaries binaries;
 	struct opd_cgroups cgroups;
+	struct opd_tasks *tasks; /* is shown each mapping; may be NULL */
 	/** Open the files of running processes at once, not when they are
 	 * sampled. */
 	bool eager;

@@ -89,6 +89,8 @@ void opd_procfs_read_facts(uint32_t pid, uint32_t tid,
 			facts->file_uid = number;
 		} else if (op_starts_with(line, "NStgid:") && number) {
 			facts->inner_pid = number;
+		} else if (op_starts_with(line, "NSpid:") && number) {
+			facts->inner_tid = number;
 		}
 	}
 	read_birth(pid, &facts->born);

@@ -20,7 +20,7 @@ void opd_procfs_list_descriptors(uint32_t tid, opd_ids *fds);
 FILE *opd_procfs_open(uint32_t tid, const char *name);
 
 struct opd_process_facts {
-	uint32_t inner_pid; /* as it knows itself */
+	uint32_t inner_pid, inner_tid; /* as it knows itself */
 	uint32_t real_uid, file_uid;
 	uint64_t born; /* CLOCK_MONOTONIC, rounded down to a tick */
 };

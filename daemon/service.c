@@ -62,6 +62,9 @@ int opd_service_start(struct opd_service *service,
 	    opd_server_open(&service->server, &recorder->session, err) < 0 ||
 	    begin_epoch(service, err) < 0)
 		return -1;
+	/* No user's program may take itself out of the machine's profile. */
+	opd_collector_follow_tasks(recorder->collector,
+				   (struct opd_task_options){ .wanted = true });
 	watch_lock(service);
 	opd_journal_open(&recorder->journal, &recorder->session, OP_DAEMON_LOG);
 	opd_journal_started(&recorder->journal, recorder->collector);

@@ -40,4 +40,5 @@ include tests/annotate.mk
 include tests/exports.mk
 include tests/symbols.mk
 include tests/oprofile.mk
+include tests/tasks.mk
 endif

@@ -13,7 +13,9 @@ utils_opscope_SOURCES = \
 	utils/operf.c \
 	utils/ophelp.c \
 	utils/oprofiled.c \
-	utils/opscope.c
+	utils/opscope.c \
+	utils/tasks.c utils/tasks.h
+AM_CPPFLAGS += -DPKGLIBDIR='"$(pkglibdir)"'
 utils_opscope_LDADD = $(RECORDER_LIBS)
 utils_opscope_LDFLAGS = $(AM_LDFLAGS) -Wl,--gc-sections
 

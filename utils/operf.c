@@ -1,10 +1,12 @@
 /* operf: record a command, a process or the machine, in the foreground. */
 #include "daemon/recorder.h"
+#include "daemon/tasks/handover.h"
 #include "libop/cleanup.h"
 #include "libop/options.h"
 #include "libop/process.h"
 #include "utils/child.h"
 #include "utils/commands.h"
+#include "utils/tasks.h"
 
 #include <limits.h>
 
@@ -17,6 +19,7 @@ enum {
 	PID,
 	SYSTEM_WIDE,
 	APPEND,
+	TASKS,
 	LAZY_CONVERSION,
 	SHOW_VERSION,
 	HELP,
@@ -31,6 +34,8 @@ static const struct op_option options[] = {
 				  "COMMAND's end" },
 	[APPEND] = { "append", 'a',
 		     .help = "add to the last recording; do not set it aside" },
+	[TASKS] = { "tasks",
+		    .help = "record the tasks that programs mark with ITT" },
 	[LAZY_CONVERSION] = { "lazy-conversion", 'l',
 			      .help = "ignored: there is nothing to convert" },
 	[SHOW_VERSION] = { "version", 'v', .help = "print the version" },
@@ -55,6 +60,7 @@ struct run {
 	struct opd_target target;
 	struct child child;
 	struct op_process_watch process;
+	struct opd_handover handover;
 	int signals;
 };
 
@@ -95,6 +101,11 @@ static int prepare(struct run *run, const struct op_arguments *arguments,
 	run->signals = op_catch_signals(SIGCHLD, &mask, err);
 	if (run->signals < 0)
 		return -1;
+	bool tasks = arguments->values[TASKS];
+	if (tasks && *arguments->operands &&
+	    (tasks_set_library(err) < 0 ||
+	     opd_handover_open(&run->handover, err) < 0))
+		return -1;
 	if (*arguments->operands &&
 	    child_fork(&run->child, arguments->operands, &mask, err) < 0)
 		return -1;
@@ -103,8 +114,15 @@ static int prepare(struct run *run, const struct op_arguments *arguments,
 	if (run->target.kind == OPD_TARGET_PROCESS &&
 	    op_process_watch(&run->process, run->target.pid, err) < 0)
 		return -1;
-	return opd_recorder_open(&run->recorder, run->target, OP_SESSION_CREATE,
-				 err);
+	if (opd_recorder_open(&run->recorder, run->target, OP_SESSION_CREATE,
+			      err) < 0)
+		return -1;
+	opd_collector_follow_tasks(
+		run->recorder.collector,
+		(struct opd_task_options){ .wanted = tasks,
+					   .obeys_pauses = true,
+					   .handover = &run->handover });
+	return 0;
 }
 
 static int start(struct run *run, bool append, struct op_error *err)
@@ -203,6 +221,7 @@ static int profile(const struct op_settings *settings,
 	if (session->samples >= 0 && op_session_sweep(session, &err) < 0)
 		op_warn(&op_stderr_log, "%s", err.message);
 	opd_recorder_close(&run.recorder);
+	opd_handover_close(&run.handover);
 	op_process_unwatch(&run.process);
 	op_close_at(&run.signals);
 	return status;

@@ -24,7 +24,7 @@ void opd_map_finder_init(struct opd_map_finder *finder, uint32_t pid,
 {
 	/* Of a process that is gone, assume only that it was like us. */
 	*finder = (struct opd_map_finder){
-		pid, tid, { pid, geteuid(), geteuid(), born }, -1, true
+		pid, tid, { pid, tid, geteuid(), geteuid(), born }, -1, true
 	};
 	char root[32];
 	snprintf(root, sizeof(root), "/proc/%" PRIu32 "/root", tid);

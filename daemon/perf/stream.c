@@ -165,6 +165,23 @@ static void apply_change(const struct opd_stream *stream,
 		opd_processes_exit(processes, pid);
 }
 
+/* First, as the durations of tasks are filed under the program that ends. */
+static void tell_tasks(const struct opd_stream *stream,
+		       const struct opd_record *record, struct opd_tasks *tasks)
+{
+	struct op_cursor in = record->body;
+	uint64_t time = opd_record_time(stream, record);
+	uint32_t pid = op_read_u32(&in);
+	op_read_u32(&in);
+	uint32_t tid = op_read_u32(&in);
+	if (record->type == PERF_RECORD_EXIT)
+		opd_tasks_exit(tasks, pid, tid, time);
+	else if ((record->type == PERF_RECORD_FORK && tid == pid) ||
+		 (record->type == PERF_RECORD_COMM &&
+		  record->misc & PERF_RECORD_MISC_COMM_EXEC))
+		opd_tasks_replace(tasks, pid, time);
+}
+
 void opd_stream_note_lost(struct opd_stream *stream, uint64_t total,
 			  struct opd_counter *counter)
 {
@@ -220,6 +237,8 @@ void opd_record_apply(struct opd_stream *stream,
 				op_read_string(&in));
 		break;
 	default:
+		if (opd_tasks_any(&counter->tasks))
+			tell_tasks(stream, record, &counter->tasks);
 		apply_change(stream, record, &counter->processes);
 	}
 }

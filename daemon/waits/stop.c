@@ -225,6 +225,11 @@ void opd_stop_charge(struct opd_waits *waits, struct opd_thread *thread,
 	if (stop->epoch_number != names->epoch_number)
 		return;
 
+	uint32_t *task = &stop->who.labels[OP_LABEL_TASK];
+	*task = opd_tasks_label(&waits->counter->tasks, thread->pid,
+				thread->tid, time);
+	if (*task >= OPD_PAUSED)
+		return;
 	bool blocked = thread->state == OP_THREAD_BLOCKED;
 	bool on_futex = blocked && stop->futex != OPD_NO_FUTEX;
 	stop->who.labels[OP_LABEL_STATE] =

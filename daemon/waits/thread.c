@@ -4,6 +4,7 @@
 #include "daemon/procfs.h"
 #include "libop/clock.h"
 
+#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -76,7 +77,12 @@ static void store_times(struct opd_waits *waits, struct opd_thread *thread)
 		.age = thread->counted - thread->born,
 		.times = thread->times,
 	};
+	const char *name =
+		opd_tasks_thread_name(&waits->counter->tasks, thread->pid,
+				      thread->tid, thread->counted);
 	memcpy(stored.name, thread->name, sizeof(stored.name));
+	if (name)
+		snprintf(stored.name, sizeof(stored.name), "%s", name);
 	if (stored.context == OP_NONE ||
 	    op_activity_thread(op_writer_activity(writer), &stored))
 		thread->times = (struct op_thread_times){ 0 };

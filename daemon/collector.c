@@ -1,6 +1,7 @@
 #include "daemon/collector.h"
 
 #include "daemon/machine.h"
+#include "daemon/oprofilefs/driver.h"
 #include "daemon/perf/open.h"
 #include "daemon/source.h"
 #include "daemon/waits/waits.h"
@@ -54,6 +55,25 @@ static int follow_waits(struct opd_collector *collector,
 	return collector->counter.waits ? 0 : op_out_of_memory(err);
 }
 
+static struct opd_source *create_source(struct opd_counter *counter,
+					struct opd_target target,
+					const struct op_log *log,
+					struct op_error *err)
+{
+	if (target.kind == OPD_TARGET_CAPTURE)
+		return opd_capture_source_create(counter, target.capture, err);
+	if (!opd_driver_is_wanted(counter->settings))
+		return opd_perf_source_create(counter, target, log, err);
+	if (target.kind == OPD_TARGET_SYSTEM)
+		return opd_driver_source_create(counter, log, err);
+	op_error_set(err, 0,
+		     "this event or kernel needs OProfile's driver, "
+		     "which cannot sample one process alone");
+	op_error_append(err,
+			"Use `opcontrol --start` or `operf --system-wide`.");
+	return NULL;
+}
+
 struct opd_collector *opd_collector_create(const struct op_settings *settings,
 					   struct opd_target target,
 					   const struct op_log *log,
@@ -76,13 +96,17 @@ struct opd_collector *opd_collector_create(const struct op_settings *settings,
 		target.kind != OPD_TARGET_SYSTEM || geteuid() != 0;
 	opd_allow_many_descriptors();
 	collector->source =
-		opd_perf_source_create(&collector->counter, target, log, err);
+		create_source(&collector->counter, target, log, err);
 	if (!collector->source) {
 		opd_collector_destroy(collector);
 		return NULL;
 	}
+	const struct op_machine *elsewhere = collector->source->machine;
+	settings = collector->counter.settings;
 	collector->header = (struct op_epoch_header){
-		.machine = opd_machine_describe(&collector->machine_text),
+		.machine = elsewhere ? *elsewhere
+				     : opd_machine_describe(
+					       &collector->machine_text),
 		.separate = settings->separate,
 		.stacks = settings->depth ? OP_STACKS_WHOLE : OP_STACKS_NONE,
 		.events = collector->source->events,
@@ -91,7 +115,8 @@ struct opd_collector *opd_collector_create(const struct op_settings *settings,
 	collector->flush_interval =
 		OP_SECOND * (settings->flush_interval ? settings->flush_interval
 						      : DEFAULT_FLUSH_INTERVAL);
-	load_kernel_names(collector);
+	if (!elsewhere)
+		load_kernel_names(collector);
 	if (settings->waits && follow_waits(collector, target, err) < 0) {
 		opd_collector_destroy(collector);
 		return NULL;
@@ -173,6 +198,8 @@ int opd_collector_end(struct opd_collector *collector, struct op_error *err)
 int opd_collector_enable(struct opd_collector *collector, bool on,
 			 struct op_error *err)
 {
+	if (!collector->source->enable)
+		return 0;
 	/* What is left from before a pause belongs to the old mappings. */
 	if (on && collector->recording.writer)
 		drain(collector);
@@ -237,6 +264,19 @@ int opd_collector_run(struct opd_collector *collector, struct pollfd *watched,
 		if (ready < 0)
 			return -1;
 		drain(collector);
+	}
+	return 0;
+}
+
+int opd_collector_replay(struct opd_collector *collector, struct op_error *err)
+{
+	if (need_session(collector, err) < 0)
+		return -1;
+	while (!collector->source->exhausted) {
+		collector->source->drain(collector->source);
+		if (opd_recording_check_memory(&collector->recording) &&
+		    opd_recording_flush(&collector->recording, err) < 0)
+			return -1;
 	}
 	return 0;
 }

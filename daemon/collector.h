@@ -23,11 +23,14 @@ enum opd_target_kind {
 	OPD_TARGET_PROCESS,
 	/** A child that waits to exec. Its exec turns sampling on. */
 	OPD_TARGET_COMMAND,
+	/** A capture of /dev/oprofile, for opd_collector_replay() alone. */
+	OPD_TARGET_CAPTURE,
 };
 
 struct opd_target {
 	enum opd_target_kind kind;
 	pid_t pid;
+	const char *capture; /* its directory */
 };
 
 struct opd_collector;
@@ -76,6 +79,11 @@ OP_MUST_CHECK int opd_collector_enable(struct opd_collector *collector, bool on,
 OP_MUST_CHECK int opd_collector_run(struct opd_collector *collector,
 				    struct pollfd *watched, size_t count,
 				    struct op_error *err);
+
+/** In place of enable and run: count all of a capture, as fast as the disk
+ * allows. */
+OP_MUST_CHECK int opd_collector_replay(struct opd_collector *collector,
+				       struct op_error *err);
 
 /** Return once every sample taken so far is durable in the sample files. */
 OP_MUST_CHECK int opd_collector_flush(struct opd_collector *collector,

@@ -34,6 +34,7 @@ daemon_libcollector_a_SOURCES = \
 	daemon/source.h \
 	daemon/uevent.c daemon/uevent.h
 
+include daemon/oprofilefs/local.mk
 include daemon/tasks/local.mk
 include daemon/unwind/local.mk
 include daemon/waits/local.mk

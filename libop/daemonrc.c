@@ -12,7 +12,6 @@
 
 #define DIRECTORY ".oprofile"
 #define FILE_NAME "daemonrc"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t"
 #define EVENT_COUNT_KEY "NR_CHOSEN"
 #define EVENTS (&op_setting_table[0])
@@ -55,8 +54,8 @@ static void identify_key(struct line *line)
 /* Step to the next line. Start with `next` at the text. */
 static bool next_line(struct line *line)
 {
-	while (op_starts_with(line->next, BYTE_ORDER_MARK))
-		line->next += strlen(BYTE_ORDER_MARK);
+	while (op_starts_with(line->next, OP_BYTE_ORDER_MARK))
+		line->next += strlen(OP_BYTE_ORDER_MARK);
 	if (!*line->next)
 		return false;
 	line->number++;

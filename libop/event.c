@@ -8,6 +8,10 @@
 #include <linux/perf_event.h>
 #include <strings.h>
 
+#define FIRST_SPU_EVENT 4100
+#define LAST_SPU_EVENT 4399
+#define MIN_SPU_EVENT_COUNT 10000
+
 enum field {
 	COUNT,
 	MASK,
@@ -173,6 +177,28 @@ static bool parse_raw(const char *name, uint64_t *code)
 	return op_parse_number(hex, UINT64_MAX, code);
 }
 
+/* SPU events are known on every machine, so that any can say why not. */
+static int find_spu_event(const char *mask, struct op_event_spec *spec,
+			  struct op_error *err)
+{
+	static const char prefix[] = "SPU_EVENT_";
+	if (strncasecmp(spec->name, prefix, strlen(prefix)) != 0)
+		return find_in_catalogue(OP_CELL_CPU_TYPE, mask, spec, err);
+	if (!op_parse_number(spec->name + strlen(prefix), LAST_SPU_EVENT,
+			     &spec->number) ||
+	    spec->number < FIRST_SPU_EVENT)
+		return op_reject(err, "SPU events have the numbers %d to %d",
+				 FIRST_SPU_EVENT, LAST_SPU_EVENT);
+	if (*mask && !op_parse_number(mask, UINT32_MAX, &spec->unit_mask))
+		return op_reject(err, "the unit mask is not a 32-bit number");
+	snprintf(spec->name, sizeof(spec->name), "%s%" PRIu64, prefix,
+		 spec->number);
+	strcpy(spec->description, "Event of one SPU at a time");
+	spec->min_count = MIN_SPU_EVENT_COUNT;
+	spec->codes[spec->code_count++].type = OP_EVENT_TYPE_SPU;
+	return 0;
+}
+
 /* Fill in @spec, which has a name, and for a tracepoint its number. */
 static int find_event(const char *cpu_type, const char *mask,
 		      struct op_event_spec *spec, struct op_error *err)
@@ -189,6 +215,8 @@ static int find_event(const char *cpu_type, const char *mask,
 	} else if (parse_raw(spec->name, &spec->number)) {
 		strcpy(spec->description, "Raw hardware event");
 		op_pmu_encode_for_cores(PERF_TYPE_RAW, spec->number, spec);
+	} else if (strncasecmp(spec->name, "SPU_", 4) == 0) {
+		return find_spu_event(mask, spec, err);
 	} else {
 		return find_in_catalogue(cpu_type, mask, spec, err);
 	}

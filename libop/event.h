@@ -14,6 +14,11 @@
 #define OP_MAX_CORE_PMUS 8
 #define OP_EVENT_NAME_SIZE 160
 
+/** The type of the Cell's SPU events, which /dev/oprofile alone can sample. */
+#define OP_EVENT_TYPE_SPU UINT32_MAX
+#define OP_SPU_CYCLES 2
+#define OP_CELL_CPU_TYPE "ppc64/cell-be"
+
 /** The fields of perf_event_attr that select an event. */
 struct op_event_code {
 	uint32_t type;
@@ -60,5 +65,10 @@ bool op_event_is_cycles(const struct op_event_spec *spec);
 
 /** Whether the event needs one of a PMU's few counters. */
 bool op_event_is_hardware(const struct op_event_spec *spec);
+
+static inline bool op_event_is_spu(const struct op_event_spec *spec)
+{
+	return spec->codes->type == OP_EVENT_TYPE_SPU;
+}
 
 #endif

@@ -1,6 +1,6 @@
 noinst_LIBRARIES += libop/libop.a
 libop_libop_a_SOURCES = \
-	events/armv7.def events/armv8.def events/generic.def events/intel.def \
+	events/armv7.def events/armv8.def events/cell.def events/generic.def events/intel.def \
 	events/knights_corner.def events/usual.def \
 	libop/array.c libop/array.h \
 	libop/buffer.c libop/buffer.h \
@@ -34,6 +34,7 @@ libop_libop_a_SOURCES = \
 	libop/process.c libop/process.h \
 	libop/session.c libop/session.h libop/session_lock.c \
 	libop/settings.c libop/settings.h \
+	libop/spu.c libop/spu.h \
 	libop/store/activity.c libop/store/activity.h \
 	libop/store/block.c libop/store/block.h \
 	libop/store/codec.c libop/store/codec.h \

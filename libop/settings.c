@@ -252,6 +252,14 @@ static int parse_directory(const struct assignment *to)
 	return 0;
 }
 
+static int parse_optional_directory(const struct assignment *to)
+{
+	if (!is_none(to->text))
+		return parse_directory(to);
+	replace_string(to->field, NULL);
+	return 0;
+}
+
 static char *format_directory(const struct op_setting *setting,
 			      const void *field)
 {
@@ -353,6 +361,8 @@ static value_type directory = { parse_directory, format_directory };
 static value_type events = { parse_events, format_list };
 static value_type images = { parse_images, format_list };
 static value_type number = { parse_number, format_number };
+static value_type optional_directory = { parse_optional_directory,
+					 format_directory };
 static value_type separate = { parse_separate, NULL };
 static value_type topics = { parse_topics, NULL };
 static value_type unsupported = { parse_unsupported, NULL };
@@ -442,6 +452,9 @@ const struct op_setting op_setting_table[] = {
 		 "room left, in samples, when buffers are emptied"),
 	  ALL, "BUF_WATERSHED", SETS(buffer_watershed, number),
 	  .max = MAX_BUFFER_SAMPLES },
+	{ OPTION("oprofilefs", 0, "DIR",
+		 "sample with OProfile's driver, mounted on DIR"),
+	  DAEMON, "OPROFILEFS", SETS(oprofilefs, optional_directory) },
 	{ OPTION("verbose", 'V', "LIST", "log settings and requests", "all"),
 	  DAEMON, SETS(verbose, topics) },
 	{ OPTION("verbose", 'V', "LIST", "\"all\" prints the log as well"),
@@ -529,6 +542,7 @@ void op_settings_free(struct op_settings *settings)
 	op_list_free(&settings->events);
 	op_list_free(&settings->image_filter);
 	free(settings->vmlinux);
+	free(settings->oprofilefs);
 	free(settings->session_dir);
 	free(settings->former_session_dir);
 	*settings = (struct op_settings){ 0 };

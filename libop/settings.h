@@ -27,6 +27,8 @@ struct op_settings {
 	uint32_t waits; /* 1: follow threads off the CPUs; implies stacks */
 	op_list image_filter; /* absolute paths or globs; none: keep all */
 	char *vmlinux;	      /* absolute path, or NULL */
+	char *oprofilefs;     /* where the old driver is; NULL: if need be,
+				 /dev/oprofile */
 	/* In samples, as in OProfile; 0 lets the collector choose. */
 	uint32_t buffer_size;	   /* all CPUs' rings together */
 	uint32_t cpu_buffer_size;  /* one CPU's ring; wins over buffer_size */

@@ -7,6 +7,9 @@
 /** A list that owns its strings. A zeroed one is empty. */
 typedef OP_ARRAY(char *) op_list;
 
+/** What some editors put at the start of a text file. */
+#define OP_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 #define OP_AUTO_LIST OP_AUTO(op_list_free)
 
 /** A new string, which the caller frees; NULL when memory runs out. */

@@ -14,6 +14,16 @@ struct pp_image {
 	const char *copy;
 	/** The archive that it was read from, or NULL: a root for its files. */
 	const char *archive;
+	/** What an image inside another file is called; else NULL. */
+	const char *name;
+	/** Why no file may give it names, with the remedy; else NULL. */
+	const char *fault;
 };
+
+/** What tells it from other images: its own name, else its path. */
+static inline const char *pp_image_title(const struct pp_image *image)
+{
+	return image->name ? image->name : image->record.path;
+}
 
 #endif

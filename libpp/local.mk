@@ -12,6 +12,7 @@ libpp_libpp_a_SOURCES = \
 	libpp/format/folded.c \
 	libpp/format/format.h \
 	libpp/format/gmon.c libpp/format/gmon.h \
+	libpp/format/spu_images.c \
 	libpp/format/summary.c \
 	libpp/format/symbols.c \
 	libpp/format/tasks.c \

@@ -24,6 +24,7 @@ enum option {
 	SORT,
 	OUTPUT,
 	FORMAT,
+	SPU_IMAGES,
 	FIRST_VIEW /* and one for each of pp_views */
 };
 
@@ -54,13 +55,15 @@ static const struct poptOption options[] = {
 	PP_VALUE("output-file", 'o', OUTPUT, "write to this file", "FILE"),
 	PP_FLAG("live", 0, LIVE,
 		"keep showing the last seconds of a running recording"),
+	PP_VALUE("spu-images", 0, SPU_IMAGES,
+		 "list the Cell SPU images in this binary", "FILE"),
 };
 
 struct choices {
 	bool given[FIRST_VIEW];
 	const struct pp_view *view; /* NULL until one is chosen */
 	struct pp_style style;
-	const char *output;
+	const char *output, *spu_host;
 };
 
 static int take_view(struct choices *choices, const struct pp_view *view,
@@ -91,6 +94,8 @@ static int take_option(void *context, int val, const char *value,
 		return pp_order_parse(&choices->style.order, value, err);
 	if (val == OUTPUT)
 		choices->output = value;
+	if (val == SPU_IMAGES)
+		choices->spu_host = value;
 	if (val == FORMAT || val == XML)
 		return take_view(choices,
 				 pp_view_named(val == XML ? "xml" : value, err),
@@ -193,6 +198,18 @@ static int check_stacks(const struct choices *choices,
 			      "--callgraph=DEPTH`.");
 }
 
+static int write_spu_images(const struct choices *choices, struct op_error *err)
+{
+	FILE *out = pp_output_open(choices->output, err);
+	if (!out)
+		return -1;
+	return pp_output_close(out, choices->output,
+			       pp_write_spu_images(out, choices->spu_host,
+						   !choices->given[NO_HEADER],
+						   err),
+			       err);
+}
+
 static int write_report(const struct choices *choices,
 			const struct pp_command *command, struct op_error *err)
 {
@@ -222,6 +239,8 @@ static int write_report(const struct choices *choices,
 static int run(void *context, struct pp_command *command, struct op_error *err)
 {
 	struct choices *choices = context;
+	if (choices->spu_host)
+		return write_spu_images(choices, err);
 	if (!choices->view)
 		choices->view = pp_view_for_file(choices->output);
 	if (check_choices(choices, command->specs.differential, err) < 0)

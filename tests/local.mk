@@ -34,6 +34,7 @@ include tests/guest/local.mk
 include tests/unwind.mk
 include tests/control.mk
 include tests/events.mk
+include tests/cell.mk
 include tests/pitfalls/local.mk
 if REPORTING
 include tests/annotate.mk

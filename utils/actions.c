@@ -1,5 +1,6 @@
 #include "utils/actions.h"
 
+#include "daemon/oprofilefs/driver.h"
 #include "daemon/status.h"
 #include "libop/cleanup.h"
 #include "libop/control.h"
@@ -355,10 +356,18 @@ int action_status(struct invocation *call, struct op_error *err)
 	return 0;
 }
 
-/* There is no driver to load: the kernel has perf_events or it does not. */
+int action_deinit(struct invocation *call, struct op_error *err)
+{
+	return action_shutdown(call, err) < 0 ? -1 : opd_driver_unload(err);
+}
+
+/* perf_events has no driver to load: the kernel has it or it does not. */
 int action_init(struct invocation *call, struct op_error *err)
 {
-	(void)call;
+	if (load_the_rest(call, err) < 0)
+		op_warn(&op_stderr_log, "%s", err->message);
+	if (opd_driver_is_wanted(&call->settings))
+		return opd_driver_load(&call->settings, err);
 	if (access(PARANOID_FILE, F_OK) == 0)
 		return 0;
 	op_error_set(err, errno, "cannot find " PARANOID_FILE);

@@ -14,7 +14,7 @@ struct invocation {
 typedef int action(struct invocation *call, struct op_error *err);
 
 action action_init, action_setup, action_start, action_start_daemon;
-action action_dump, action_stop, action_shutdown;
+action action_dump, action_stop, action_shutdown, action_deinit;
 action action_reset, action_save, action_status, action_list_events;
 
 #endif

@@ -19,8 +19,8 @@
 	X("save", 0, "NAME", action_save, "rename the current session")      \
 	X("status", 0, NULL, action_status, "print the state and settings")  \
 	X("list-events", 'l', NULL, action_list_events, "list the events")   \
-	X("init", 0, NULL, action_init, "check that the kernel can sample")  \
-	X("deinit", 0, NULL, action_shutdown, "the same as --shutdown")
+	X("init", 0, NULL, action_init, "load the driver, if one is needed") \
+	X("deinit", 0, NULL, action_deinit, "shut down, and unload any driver")
 #define AS_FUNCTION(name, letter, value, function, help) function,
 #define AS_OPTION(name, letter, value, function, help) \
 	{ name, letter, value, help, NULL },

@@ -78,7 +78,8 @@ static int choose_target(const struct op_arguments *arguments,
 	uint64_t number;
 	if (!op_parse_number(pid, INT_MAX, &number) || !number)
 		return op_reject(err, "--pid: \"%s\" is not a process ID", pid);
-	*target = (struct opd_target){ OPD_TARGET_PROCESS, (pid_t)number };
+	*target = (struct opd_target){ .kind = OPD_TARGET_PROCESS,
+				       .pid = (pid_t)number };
 	return 0;
 }
 

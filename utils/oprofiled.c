@@ -11,6 +11,7 @@
 
 enum {
 	PAUSED,
+	REPLAY,
 	SHOW_VERSION,
 	HELP
 };
@@ -18,6 +19,8 @@ enum {
 static const struct op_option options[] = {
 	[PAUSED] = { "paused", 0,
 		     .help = "do not sample until `opcontrol --start`" },
+	[REPLAY] = { "replay", 0, "DIR",
+		     .help = "record a capture of /dev/oprofile, and exit" },
 	[SHOW_VERSION] = { "version", 'v', .help = "print the version" },
 	[HELP] = { "help", '?', .help = "print this text" },
 };
@@ -111,6 +114,27 @@ static int launch(const struct op_settings *settings, bool paused)
 		   : run_daemon(settings, paused, ends[1]);
 }
 
+static int replay(const struct op_settings *settings, const char *capture)
+{
+	OP_AUTO(opd_recorder_close) struct opd_recorder recorder;
+	struct opd_target target = { .kind = OPD_TARGET_CAPTURE,
+				     .capture = capture };
+	struct op_error err;
+	umask(077);
+	opd_recorder_init(&recorder, settings);
+	if (opd_recorder_open(&recorder, target,
+			      OP_SESSION_CREATE | OP_SESSION_CREATE_PARENTS,
+			      &err) < 0 ||
+	    opd_recorder_begin(&recorder, &err) < 0)
+		return complain(&err);
+	opd_journal_open(&recorder.journal, &recorder.session, OP_DAEMON_LOG);
+	opd_journal_started(&recorder.journal, recorder.collector);
+	if (opd_collector_replay(recorder.collector, &err) < 0 ||
+	    opd_recorder_finish(&recorder, &err) < 0)
+		return complain(&err);
+	return 0;
+}
+
 int oprofiled_main(int argc, char **argv)
 {
 	OP_AUTO_SETTINGS struct op_settings settings = { 0 };
@@ -132,5 +156,7 @@ int oprofiled_main(int argc, char **argv)
 		settings.separate |= OP_SEPARATE_LIBRARY;
 	if (op_settings_default_dir(&settings, OP_SYSTEM_SESSION_DIR, &err) < 0)
 		return complain(&err);
+	if (arguments.values[REPLAY])
+		return replay(&settings, arguments.values[REPLAY]);
 	return launch(&settings, arguments.values[PAUSED]);
 }

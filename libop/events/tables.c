@@ -14,8 +14,8 @@
 struct op_event_row {
 	const char *text; /* the name, a NUL, and the description */
 	uint16_t number;
-	uint16_t min_count;
-	uint8_t perf_type;
+	uint32_t min_count;
+	uint32_t perf_type;
 };
 
 #define OP_GENERIC(name, type, config, min_count, description)   \
@@ -23,6 +23,8 @@ struct op_event_row {
 	  PERF_TYPE_##type },
 #define OP_EVENT(name, number, min_count, description) \
 	{ #name "\0" description, number, min_count, PERF_TYPE_RAW },
+#define OP_SPU_EVENT(name, number, min_count, description) \
+	{ #name "\0" description, number, min_count, OP_EVENT_TYPE_SPU },
 #define OP_MASK(name, value, description) \
 	{ #name "\0" description, value, 0, 0 },
 
@@ -43,6 +45,9 @@ static const struct op_event_row armv7[] = {
 };
 static const struct op_event_row armv8[] = {
 #include "events/armv8.def"
+};
+static const struct op_event_row cell[] = {
+#include "events/cell.def"
 };
 
 #define ROWS(table) .rows = (table), .row_count = OP_COUNT_OF(table)
@@ -65,6 +70,9 @@ static const struct op_cpu_type cpu_types[] = {
 	  .cpuinfo = "*GenuineIntel\ncpu family\t: 6\n*|"
 		     "*GenuineIntel\ncpu family\t: 1[89]\n*",
 	  ROWS(intel) },
+	{ OP_CELL_CPU_TYPE, "Cell Broadband Engine", "CYCLES",
+	  .names = "ppc64/cell*", .cpuinfo = "*: Cell Broadband Engine*",
+	  ROWS(cell) },
 	{ "generic", "Linux generic events", "CPU_CLK_UNHALTED",
 	  .names = "generic|timer|x86-64/*|i386/*|arm/*|ppc*|mips/*|s390/*" },
 };
@@ -153,7 +161,9 @@ static int encode(const struct op_event_type *type, const char *masks,
 	/* For the usual names, the kernel knows each model's best counter. */
 	const struct op_event_row *same =
 		find_row(usual, OP_COUNT_OF(usual), type->name);
-	if (same && !spec->unit_mask)
+	if (type->perf_type == OP_EVENT_TYPE_SPU)
+		spec->codes[spec->code_count++].type = OP_EVENT_TYPE_SPU;
+	else if (same && !spec->unit_mask)
 		op_pmu_encode_for_cores(same->perf_type, same->number, spec);
 	else
 		op_pmu_encode_for_cores(type->perf_type,

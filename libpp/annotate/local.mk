@@ -11,5 +11,6 @@ libpp_libpp_a_SOURCES += \
 	libpp/symbols/code/disassemble.c libpp/symbols/code/disassemble.h \
 	libpp/symbols/code/objdump.c \
 	libpp/symbols/code/objdump_output.c libpp/symbols/code/objdump_output.h \
+	libpp/symbols/code/spu.c \
 	libpp/symbols/code/opcodes.c \
 	libpp/symbols/code/operands.c libpp/symbols/code/operands.h

@@ -110,6 +110,16 @@ static bool reaches(struct pp_listing *listing, uint64_t address)
 	return true;
 }
 
+static bool takes_in(const struct planner *planner, struct pp_listing *listing,
+		     uint32_t location)
+{
+	const struct pp_profile *profile = planner->assembly->profile;
+	uint64_t address = pp_place_at(profile, location)->address;
+	return holds(planner, &listing->section, address,
+		     pp_location_at(&profile->dataset, location)->offset) &&
+	       reaches(listing, address);
+}
+
 static bool keep_listing(struct planner *planner, struct pp_listing *listing)
 {
 	struct pp_assembly *assembly = planner->assembly;
@@ -145,9 +155,7 @@ static bool plan_function(struct planner *planner, uint32_t function)
 		}
 		choose_range(planner, &listing, address);
 		for (; i < details.count &&
-		       reaches(&listing,
-			       pp_place_at(profile, details.items[i].minor)
-				       ->address);
+		       takes_in(planner, &listing, details.items[i].minor);
 		     i++)
 			listing.details.count++;
 		listing.offset = offset - (address - listing.range.address);
@@ -196,7 +204,11 @@ static bool plan_image(struct pp_assembly *assembly,
 					  listed->counts);
 	}
 	listed->wide = planner.file.elf.wide;
-	listed->trouble = "its file has no code at their addresses; give the "
+	listed->trouble =
+		planner.record->is_spu
+			? "the SPU ran them from its stack, or from an overlay "
+			  "that the kernel could not name"
+			: "its file has no code at their addresses; give the "
 			  "directory of the whole binary with --image-path";
 	OP_EACH(function, &functions)
 		if (!plan_function(&planner, function->minor))

@@ -151,5 +151,9 @@ int pp_write_accounts(const struct pp_report *report, struct op_error *err)
 			"Processes whose tasks were missed: %" PRIu64 "\n",
 			of[OP_ACCOUNT_LOST_TASK_EVENTS],
 			of[OP_ACCOUNT_MISSED_PROGRAMS]);
+	if (of[OP_ACCOUNT_UNDECODED])
+		fprintf(out,
+			"Words of the driver's stream skipped: %" PRIu64 "\n",
+			of[OP_ACCOUNT_UNDECODED]);
 	return pp_write_unnamed(report, err);
 }

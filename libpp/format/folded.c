@@ -41,7 +41,7 @@ static void put_label(struct op_buffer *out, const struct pp_profile *profile,
 		return;
 	const struct pp_image *image =
 		&profile->dataset.images.items[frame->id];
-	const char *image_name = op_base_name(image->record.path);
+	const char *image_name = op_base_name(pp_image_title(image));
 	if (frame->kind == PP_FRAME_APP) {
 		put_text(out, image_name);
 		return;

@@ -79,4 +79,8 @@ pp_format pp_write_accounts;
 /** Its last part: the images whose selected samples lack symbols. */
 pp_format pp_write_unnamed;
 
+/** List the SPU images in the file @path, with or without a @header. */
+OP_MUST_CHECK int pp_write_spu_images(FILE *out, const char *path, bool header,
+				      struct op_error *err);
+
 #endif

@@ -55,8 +55,10 @@ static uint32_t image_of(const struct pp_profile *profile,
 static int reject_choice(const struct pp_profile *profile, uint32_t first,
 			 uint32_t second, struct op_error *err)
 {
-	const char *name = profile->dataset.images.items[first].record.path;
-	const char *other = profile->dataset.images.items[second].record.path;
+	const char *name =
+		pp_image_title(&profile->dataset.images.items[first]);
+	const char *other =
+		pp_image_title(&profile->dataset.images.items[second]);
 	if (strcmp(name, other) == 0) {
 		op_reject(err,
 			  "gprof reads one binary, and there are samples "

@@ -229,6 +229,9 @@ static void put_image(struct document *document, uint32_t id)
 	pp_json_string(&document->json, "name",
 		       document->profile->image_names[id].base);
 	pp_json_string(&document->json, "path", image->record.path);
+	if (image->record.embedded_offset)
+		pp_json_number(&document->json, "embedded_offset",
+			       image->record.embedded_offset);
 	pp_json_boolean(&document->json, "kernel", pp_image_is_kernel(image));
 	if (image->record.identity.kind == OP_IDENTITY_BUILD_ID)
 		pp_json_string(

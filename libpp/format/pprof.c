@@ -320,7 +320,9 @@ static void put_mapping(struct export *export, uint32_t image)
 	char identity[OP_IDENTITY_TEXT_SIZE];
 	if (!mapping->id)
 		return;
-	mapping->filename = string(export, record->path);
+	mapping->filename = string(
+		export,
+		pp_image_title(&export->profile->dataset.images.items[image]));
 	if (record->identity.kind == OP_IDENTITY_BUILD_ID)
 		mapping->build_id = string(
 			export, op_identity_text(&record->identity, identity));

@@ -51,7 +51,8 @@ static void open_image(const struct document *document, const char *element,
 	pp_xml_text(document->xml, "name",
 		    record->kind == OP_IMAGE_ANONYMOUS
 			    ? profile->image_names[image].full
-			    : record->path);
+			    : pp_image_title(
+				      &profile->dataset.images.items[image]));
 }
 
 /* The schema wants all of a list in modules, or none of it. */

@@ -14,7 +14,8 @@ static bool has_one_owner(const struct pp_profile *profile)
 static const char *lasting_name(const struct pp_profile *profile,
 				uint32_t image)
 {
-	return op_base_name(profile->dataset.images.items[image].record.path);
+	return op_base_name(
+		pp_image_title(&profile->dataset.images.items[image]));
 }
 
 /* With @one_program on each side, those two pair even if their names differ. */

@@ -3,6 +3,7 @@
 
 #include "libop/cleanup.h"
 #include "libpp/select/load.h"
+#include "libpp/symbols/spu.h"
 
 #include <inttypes.h>
 
@@ -225,6 +226,8 @@ static char *full_name(const struct pp_image *image, struct range sampled)
 				 record->path, record->tgid, range.start,
 				 range.end);
 	}
+	if (image->name)
+		return strdup(image->name);
 	bool archived = image->archive && record->kind == OP_IMAGE_FILE;
 	return op_format("%s%s", archived ? image->archive : "", record->path);
 }
@@ -303,6 +306,9 @@ static void warn_of_losses(const struct pp_dataset *dataset, bool by_task,
 			"the tasks of %" PRIu64 " processes are missing: "
 			"they ended at once, or were too many",
 			of[OP_ACCOUNT_MISSED_PROGRAMS]);
+	if (of[OP_ACCOUNT_UNDECODED])
+		op_warn(log, "the driver's stream was damaged while recording; "
+			     "`opreport --stats` says how much of it");
 	if (of[OP_ACCOUNT_THROTTLED_NS])
 		op_warn(log, "the kernel throttled sampling, which skews the "
 			     "shares; record at a lower rate");
@@ -316,6 +322,7 @@ int pp_profile_build(struct pp_profile *profile, const struct pp_spec *spec,
 	pp_dataset_init(&profile->dataset);
 	if (pp_load(&profile->dataset, spec, query->session_dir,
 		    query->needs & PP_NEED_CALLS, log, err) < 0 ||
+	    pp_settle_spu_images(&profile->dataset, &query->search, err) < 0 ||
 	    select_samples(profile, spec, err) < 0)
 		return -1;
 	bool by_task = query->needs & PP_NEED_TASKS ||

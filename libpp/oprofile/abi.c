@@ -5,7 +5,6 @@
 #define MAX_FILE_SIZE 65536
 #define MAX_STRUCT_SIZE 4096
 #define MAGIC_SIZE 4
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const struct {
 	const char *name; /* NULL: the `abi` file does not list it */
@@ -91,8 +90,8 @@ struct wanted {
 static int read_lines(char *text, struct wanted *wanted, size_t count,
 		      struct op_error *err)
 {
-	if (op_starts_with(text, BYTE_ORDER_MARK))
-		text += strlen(BYTE_ORDER_MARK);
+	if (op_starts_with(text, OP_BYTE_ORDER_MARK))
+		text += strlen(OP_BYTE_ORDER_MARK);
 	for (char *line; (line = strsep(&text, "\n"));) {
 		line = op_trim(line);
 		const char *name = strsep(&line, " \t");

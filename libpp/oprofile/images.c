@@ -160,7 +160,8 @@ bool pp_add_oprofile_images(struct pp_dataset *dataset,
 		const uint64_t *header = files[i].contents.header;
 		/* Else a rebuilt program's code would be filed under the old.
 		 */
-		bool own = !header[PP_FIELD_IS_SPU] &&
+		bool own = !(header[PP_FIELD_IS_SPU] &&
+			     header[PP_FIELD_EMBEDDED_OFFSET]) &&
 			   strcmp(name->app.name, name->image.name) == 0;
 		ids[i].app =
 			own ? ids[i].image

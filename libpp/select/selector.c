@@ -118,7 +118,9 @@ int pp_selector_init(struct pp_selector *selector, const struct pp_spec *spec,
 		return op_out_of_memory(err);
 	for (size_t i = 0; i < dataset->images.count; i++)
 		selector->image_roles[i] =
-			roles_of(spec, dataset->images.items[i].record.path);
+			roles_of(spec, dataset->images.items[i].record.path) |
+			roles_of(spec,
+				 pp_image_title(&dataset->images.items[i]));
 	for (uint32_t i = 0; i < dataset->contexts.count; i++)
 		selector->contexts[i] =
 			BY_PROGRAM * allows_program(spec, dataset, i) |

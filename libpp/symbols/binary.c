@@ -2,6 +2,7 @@
 
 #include "libop/cleanup.h"
 #include "libop/file.h"
+#include "libop/spu.h"
 
 /* A sparse file can claim terabytes, which would take hours to go through. */
 #define MAX_TABLES_SIZE (UINT64_C(2) << 30)
@@ -39,6 +40,12 @@ int pp_elf_file_open(struct pp_elf_file *file, const char *path,
 	file->open = true;
 	file->mtime = status.st_mtime;
 	uint64_t size = status.st_size;
+	/* An SPU file holds no other: it is the image, taken out of its host.
+	 */
+	struct op_extent whole = op_extent_of_file(fd, size);
+	if (offset && op_spu_open(&file->elf, &whole, 0))
+		return 0;
+	op_elf_close(&file->elf);
 	struct op_extent extent = { .fd = fd,
 				    .start = offset,
 				    .size = size - OP_MIN(offset, size) };
@@ -87,6 +94,10 @@ uint64_t pp_word_at(const struct op_elf *elf, uint64_t address)
 bool pp_address_of(const struct op_image *image, const struct op_elf *binary,
 		   uint64_t offset, uint64_t *address)
 {
+	if (image->is_spu && offset - OP_SPU_UNMAPPED < OP_SPU_LOCAL_STORE) {
+		*address = offset - OP_SPU_UNMAPPED;
+		return true;
+	}
 	if (!pp_is_kernel_code(image))
 		return op_elf_address_of(binary, offset, address);
 	const struct op_elf_section *text = op_elf_section(binary, ".text");

@@ -7,6 +7,7 @@
 #include "libpp/symbols/demangle.h"
 #include "libpp/symbols/lookup.h"
 #include "libpp/symbols/mini.h"
+#include "libpp/symbols/spu.h"
 #include "libpp/symbols/target.h"
 #include "libpp/symbols/workers.h"
 
@@ -49,6 +50,11 @@ static bool find_in_files(struct pp_lookup *lookup, const struct op_elf *debug)
 	if (lookup->image->kind == OP_IMAGE_VDSO &&
 	    !pp_find_jump_targets(lookup, exports))
 		return false;
+	if (lookup->image->is_spu && !pp_find_spu_stack(lookup))
+		return false;
+	/* The overlay manager's labels would run on into data and stubs. */
+	if (pp_has_overlays(lookup->binary))
+		return true;
 	return pp_find_go_functions(lookup) && pp_find_labels(lookup, all) &&
 	       (pp_is_kernel_code(lookup->image) ||
 		pp_find_unwind_ranges(lookup));

@@ -12,6 +12,8 @@ libpp_libpp_a_SOURCES += \
 	libpp/symbols/dwarf/headers.c \
 	libpp/symbols/dwarf/inlines.c \
 	libpp/symbols/dwarf/inlines.h \
+	libpp/symbols/dwarf/overlays.c \
+	libpp/symbols/dwarf/overlays.h \
 	libpp/symbols/dwarf/rows.c \
 	libpp/symbols/dwarf/rows.h \
 	libpp/symbols/dwarf/sections.c \
@@ -37,6 +39,8 @@ libpp_libpp_a_SOURCES += \
 	libpp/symbols/shorten.c \
 	libpp/symbols/sized.c \
 	libpp/symbols/sources.c \
+	libpp/symbols/spu.c \
+	libpp/symbols/spu.h \
 	libpp/symbols/stream.c \
 	libpp/symbols/stream.h \
 	libpp/symbols/stripped.c \

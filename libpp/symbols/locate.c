@@ -291,6 +291,11 @@ int pp_locate(struct pp_locator *locator, const struct pp_image *image,
 	if (record->kind == OP_IMAGE_ANONYMOUS ||
 	    record->kind == OP_IMAGE_LABEL)
 		return 0;
+	if (image->fault) {
+		found->state = PP_BINARY_UNREADABLE;
+		found->warning = strdup(image->fault);
+		return found->warning ? 0 : op_out_of_memory(err);
+	}
 
 	OP_AUTO_LIST op_list direct = { 0 };
 	OP_AUTO_LIST op_list searched = { 0 };

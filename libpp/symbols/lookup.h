@@ -99,4 +99,7 @@ OP_MUST_CHECK bool pp_find_plt_entries(struct pp_lookup *lookup,
 OP_MUST_CHECK bool pp_find_jump_targets(struct pp_lookup *lookup,
 					struct pp_symbol_table exports);
 
+/** The bucket for code that an SPU ran from its stack. */
+OP_MUST_CHECK bool pp_find_spu_stack(struct pp_lookup *lookup);
+
 #endif

@@ -130,6 +130,15 @@ static int find_targets(struct resolver *resolver, const struct op_log *log,
 		    !join_target(resolver, &builds, image, state))
 			return op_out_of_memory(err);
 	}
+	OP_EACH(target, &resolver->targets)
+		if (target->image->record.is_spu &&
+		    !target->found->symbols_size)
+			op_warn(log,
+				"the SPU image %s is stripped, so its samples "
+				"have "
+				"no symbols; link or embed it without "
+				"stripping it",
+				pp_image_title(target->image));
 	/* A build that is gone from one path may have run from another too. */
 	for (size_t i = 0; i < request->image_count; i++) {
 		struct image_state *state = &resolver->images[i];

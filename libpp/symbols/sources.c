@@ -7,7 +7,7 @@
 #include "libop/cleanup.h"
 #include "libpp/symbols/binary.h"
 #include "libpp/symbols/demangle.h"
-#include "libpp/symbols/dwarf/frames.h"
+#include "libpp/symbols/dwarf/overlays.h"
 #include "libpp/symbols/go.h"
 #include "libpp/symbols/target.h"
 #include "libpp/symbols/workers.h"
@@ -92,6 +92,19 @@ static void read_go_lines(const struct pp_dwarf_query *query)
 	}
 }
 
+static int read_dwarf(const struct pp_target *target,
+		      const struct pp_dwarf_query *query, struct op_error *err)
+{
+	const struct op_image *record = &target->image->record;
+	if (!record->is_spu)
+		return pp_dwarf_read(query, err);
+	PP_AUTO_ELF_FILE struct pp_elf_file binary = { 0 };
+	if (pp_elf_file_open(&binary, target->found->path,
+			     record->embedded_offset, err) < 0)
+		return -1;
+	return pp_dwarf_read_spu(query, &binary.elf, err);
+}
+
 static int run(const void *input, struct op_buffer *reply, struct op_error *err)
 {
 	const struct share *share = input;
@@ -123,7 +136,7 @@ static int run(const void *input, struct op_buffer *reply, struct op_error *err)
 	};
 	int result = 0;
 	if (target->found->dwarf_size)
-		result = pp_dwarf_read(&query, err);
+		result = read_dwarf(target, &query, err);
 	else
 		read_go_lines(&query);
 	op_pool_free(&writer.sent);
@@ -188,6 +201,13 @@ static bool take_reply(const struct inquiry *inquiry, struct op_cursor in,
 	return !reader.out_of_memory;
 }
 
+/* SPU code is asked for by its offset, as overlays share their addresses. */
+static uint64_t key_of(const struct pp_target *target, uint64_t offset,
+		       uint64_t address)
+{
+	return target->image->record.is_spu ? offset : address;
+}
+
 static bool list_addresses(struct inquiry *inquiry)
 {
 	const struct pp_target *target = inquiry->target;
@@ -199,10 +219,12 @@ static bool list_addresses(struct inquiry *inquiry)
 	size_t count = 0;
 	if (request->lines || request->inlines)
 		for (size_t i = 0; i < target->count; i++)
-			addresses[count++] = target->places[i].address;
+			addresses[count++] = key_of(target, target->offsets[i],
+						    target->places[i].address);
 	if (request->symbol_lines)
 		OP_EACH(function, &target->functions)
-			addresses[count++] = function->address;
+			addresses[count++] = key_of(target, function->offset,
+						    function->address);
 	op_sort(addresses, count, sizeof(*addresses), op_compare_leading_u64);
 	for (size_t i = 0; i < count; i++)
 		if (!i || addresses[i] != addresses[i - 1])
@@ -212,8 +234,9 @@ static bool list_addresses(struct inquiry *inquiry)
 }
 
 static const struct pp_place *answer_for(const struct inquiry *inquiry,
-					 uint64_t address)
+					 uint64_t offset, uint64_t address)
 {
+	address = key_of(inquiry->target, offset, address);
 	return &inquiry->answers[OP_FIND_FLOOR(&inquiry->addresses, address) -
 				 inquiry->addresses.items];
 }
@@ -224,14 +247,15 @@ static void apply_answers(const struct inquiry *inquiry)
 	const struct pp_request *request = target->request;
 	if (request->symbol_lines)
 		OP_EACH(function, &target->functions)
-			function->source =
-				answer_for(inquiry, function->address)->source;
+			function->source = answer_for(inquiry, function->offset,
+						      function->address)
+						   ->source;
 	if (!request->lines && !request->inlines)
 		return;
 	for (size_t i = 0; i < target->count; i++) {
 		struct pp_place *place = &target->places[i];
 		const struct pp_place *answer =
-			answer_for(inquiry, place->address);
+			answer_for(inquiry, target->offsets[i], place->address);
 		place->source = answer->source;
 		place->first_inline = answer->first_inline;
 		place->inline_count = answer->inline_count;
@@ -278,7 +302,9 @@ static bool plan_jobs(struct plan *plan)
 	OP_EACH(inquiry, &plan->inquiries) {
 		uint64_t size = inquiry->target->found->dwarf_size;
 		inquiry->share_count =
-			OP_MIN(size / MIN_SHARE_SIZE + 1, workers);
+			inquiry->target->image->record.is_spu
+				? 1
+				: OP_MIN(size / MIN_SHARE_SIZE + 1, workers);
 		for (unsigned i = 0; i < inquiry->share_count; i++)
 			if (!OP_APPEND(&plan->shares,
 				       (struct share){ inquiry, i }))

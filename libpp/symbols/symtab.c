@@ -3,6 +3,7 @@
 #include "libpp/symbols/workers.h"
 
 #define BATCH_SYMBOLS 1024
+#define DESCRIPTOR_SIZE 24
 #define USUAL_NAME_SIZE 256
 #define MAX_NAME_SIZE (UINT64_C(1) << 20)
 
@@ -30,8 +31,56 @@ static bool place_section(const struct pp_lookup *lookup,
 		*offset = section->offset;
 		return section->type != SHT_NOBITS;
 	}
+	/* Overlays share their addresses, but not their names. */
+	const struct op_elf_section *twin =
+		lookup->image->is_spu
+			? op_elf_section(lookup->binary, section->name)
+			: NULL;
+	if (twin) {
+		*offset = twin->offset;
+		return true;
+	}
 	return pp_offset_of(lookup->image, lookup->binary, section->address,
 			    offset);
+}
+
+/* In the first ABI of 64-bit PowerPC, a function's symbol is in .opd. */
+static void load_descriptors(struct pp_symtab *symtab,
+			     const struct op_elf *binary)
+{
+	const struct op_elf *elf = symtab->table.elf;
+	const struct op_elf_section *named = op_elf_section(elf, ".opd");
+	const struct op_elf_section *filled = op_elf_section(binary, ".opd");
+	if (elf->machine != EM_PPC64 || elf->type == ET_REL || !named ||
+	    !filled || filled->type == SHT_NOBITS ||
+	    filled->size > binary->extent.size)
+		return;
+	symtab->descriptor_section = (uint32_t)(named - elf->sections.items);
+	symtab->failed |= !op_elf_load(binary, filled->offset, filled->size,
+				       &symtab->descriptors);
+}
+
+/* The symbol for the code that the descriptor @symbol starts with. */
+static Elf64_Sym follow_descriptor(const struct pp_symtab *symtab,
+				   Elf64_Sym symbol)
+{
+	struct op_cursor in = op_buffer_cursor(&symtab->descriptors);
+	op_cursor_seek(&in,
+		       symbol.st_value -
+			       symtab->sections.items[symbol.st_shndx].address);
+	symbol.st_value = op_read_u64(&in);
+	symbol.st_shndx = SHN_ABS;
+	OP_EACH(section, &symtab->sections)
+		if (!in.failed &&
+		    symbol.st_value - section->address < section->size)
+			symbol.st_shndx =
+				(uint16_t)(section - symtab->sections.items);
+	/* Old compilers give the descriptor's size, and the code's to ".name".
+	 */
+	if (symbol.st_size == DESCRIPTOR_SIZE &&
+	    symtab->table.section->type == SHT_SYMTAB)
+		symbol.st_size = 0;
+	return symbol;
 }
 
 void pp_symtab_open(struct pp_symtab *symtab, const struct pp_lookup *lookup,
@@ -47,6 +96,7 @@ void pp_symtab_open(struct pp_symtab *symtab, const struct pp_lookup *lookup,
 			code.size = OP_MIN(section->size, ~code.offset);
 		symtab->failed |= !OP_APPEND(&symtab->sections, code);
 	}
+	load_descriptors(symtab, lookup->binary);
 }
 
 void pp_symtab_close(struct pp_symtab *symtab)
@@ -54,6 +104,7 @@ void pp_symtab_close(struct pp_symtab *symtab)
 	op_array_free(&symtab->batch);
 	op_array_free(&symtab->sections);
 	op_buffer_free(&symtab->chunk);
+	op_buffer_free(&symtab->descriptors);
 }
 
 static inline __attribute__((always_inline)) Elf64_Sym
@@ -76,6 +127,9 @@ read_symbol(struct op_cursor *in, bool wide)
 
 static inline void keep_if_code(struct pp_symtab *symtab, Elf64_Sym symbol)
 {
+	if (symtab->descriptors.size &&
+	    symbol.st_shndx == symtab->descriptor_section)
+		symbol = follow_descriptor(symtab, symbol);
 	uint8_t type = ELF64_ST_TYPE(symbol.st_info);
 	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
 	    symbol.st_shndx >= OP_MIN(symtab->sections.count, SHN_LORESERVE) ||

@@ -31,6 +31,8 @@ struct pp_symtab {
 	OP_ARRAY(struct pp_code_section) sections;
 	struct op_buffer chunk;
 	uint64_t position;
+	struct op_buffer descriptors;
+	uint32_t descriptor_section;
 };
 
 #define PP_AUTO_SYMTAB OP_AUTO(pp_symtab_close)

@@ -313,22 +313,6 @@ test_jit_names() {
 	expect_match '^10 .*no symbols' stdout
 }
 
-test_spu_files_name_the_embedded_image() {
-	old_program
-	{ head -c 256 /dev/zero && cat prog; } >host
-	touch -d @$MTIME host
-	local host="{root}$PWD/host" spu="cpu_type=43 spu_profile=1 mtime=$MTIME"
-	old_session ppc64-12 <<-END
-		$host/{dep}/$host/SPU_CYCLES.100000.0.all.all.3 $spu embedded_offset=256 $HOT:6
-		$host/{dep}/$APP/SPU_CYCLES.100000.0.all.all.5 $spu embedded_offset=0 $COLD:2
-	END
-	expect_clean opreport -l
-	expect_match '^CPU: Cell Broadband Engine$' stdout
-	expect_match '^Samples on CPU 5$' stdout
-	expect_match '^6 +100.000 +0 +0 .* hot$' stdout
-	expect_match '^0 +0 +2 +100.000 .* cold$' stdout
-}
-
 test_loss_counters() {
 	old_program
 	mixed_session

@@ -1,5 +1,5 @@
 /*
- * The two ways to disassemble, which run in a worker. A reply is the name of
+ * The ways to disassemble, which run in a worker. A reply is the name of
  * the file format and then the instructions, by range and address.
  */
 #ifndef PP_DECODER_H
@@ -17,6 +17,15 @@ static inline void pp_put_decoded(struct op_buffer *reply,
 	op_put_string(reply, instruction.remarks);
 }
 
+static inline struct pp_decoded pp_read_decoded(struct op_cursor *in)
+{
+	struct pp_decoded instruction = { .range = op_read_uleb(in) };
+	instruction.address = op_read_uleb(in);
+	instruction.text = op_read_string(in);
+	instruction.remarks = op_read_string(in);
+	return instruction;
+}
+
 /** 1: done; 0: libopcodes lacks the architecture, and @reply is untouched. */
 OP_MUST_CHECK int pp_decode_in_process(const struct pp_disassembly *binary,
 				       const struct op_elf *elf,
@@ -28,5 +37,11 @@ OP_MUST_CHECK int pp_decode_by_objdump(const struct pp_disassembly *binary,
 				       const op_list *arguments,
 				       struct op_buffer *reply,
 				       struct op_error *err);
+
+/** By the SPU's own objdump if there is one, else as bare words. */
+OP_MUST_CHECK int pp_decode_spu(const struct pp_disassembly *binary,
+				const struct op_elf *elf,
+				const op_list *arguments,
+				struct op_buffer *reply, struct op_error *err);
 
 #endif

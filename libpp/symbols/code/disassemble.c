@@ -18,6 +18,9 @@ static int run(const void *input, struct op_buffer *reply, struct op_error *err)
 	if (pp_elf_file_open(&file, binary->path, binary->embedded_offset,
 			     err) < 0)
 		return -1;
+	if (file.elf.machine == EM_SPU)
+		return pp_decode_spu(binary, &file.elf, task->objdump_arguments,
+				     reply, err);
 	int done =
 		task->objdump_arguments->count
 			? 0
@@ -37,10 +40,7 @@ static bool take_reply(struct pp_disassembly *binary, bool failed)
 	}
 	binary->format = op_read_string(&in);
 	while (op_cursor_left(&in)) {
-		struct pp_decoded instruction = { .range = op_read_uleb(&in) };
-		instruction.address = op_read_uleb(&in);
-		instruction.text = op_read_string(&in);
-		instruction.remarks = op_read_string(&in);
+		struct pp_decoded instruction = pp_read_decoded(&in);
 		if (instruction.range < binary->ranges.count &&
 		    !OP_APPEND(&binary->instructions, instruction))
 			return false;

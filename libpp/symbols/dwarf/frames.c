@@ -3,6 +3,7 @@
 #include "libop/cleanup.h"
 #include "libpp/symbols/dwarf/excerpt.h"
 #include "libpp/symbols/dwarf/inlines.h"
+#include "libpp/symbols/dwarf/overlays.h"
 #include "libpp/symbols/dwarf/units.h"
 #include "libpp/symbols/workers.h"
 
@@ -14,6 +15,7 @@ struct reader {
 	pp_units units;
 	struct op_buffer program; /* the last that was loaded */
 	struct pp_row_filter filter;
+	pp_sequences sequences;
 	struct pp_inliner inliner;
 	struct pp_excerpt excerpt;
 };
@@ -24,6 +26,7 @@ static void reader_free(struct reader *reader)
 	pp_inliner_free(&reader->inliner);
 	op_array_free(&reader->filter.found);
 	free(reader->filter.has_row);
+	op_array_free(&reader->sequences);
 	op_buffer_free(&reader->program);
 	op_array_free(&reader->units);
 	pp_dwarf_close(&reader->dwarf);
@@ -74,9 +77,12 @@ static bool read_unit(struct reader *reader, uint64_t offset)
 	struct op_buffer *lines = &reader->excerpt.lines;
 	struct pp_inliner *inliner = &reader->inliner;
 	size_t start = lines->size, found = reader->filter.found.count;
+	size_t listed = reader->sequences.count;
 	if (dwarf_formudata(&list, &program) != 0 ||
 	    !filter_program(reader, program))
 		return false;
+	while (listed < reader->sequences.count)
+		reader->sequences.items[listed++].root = offset + header_size;
 	if (reader->filter.found.count == found) {
 		lines->size = start;
 		return true;
@@ -89,6 +95,29 @@ static bool read_unit(struct reader *reader, uint64_t offset)
 	}
 	pp_excerpt_add_unit(&reader->excerpt, start,
 			    directory_of(reader, &root));
+	return true;
+}
+
+static bool read_units(struct reader *reader)
+{
+	OP_EACH(unit, &reader->units)
+		if (unit->wanted && !read_unit(reader, unit->offset))
+			return false;
+	return true;
+}
+
+/* A first reading, for no address, that lists the sequences to be judged. */
+static bool judge_sequences(struct reader *reader)
+{
+	struct pp_row_filter *filter = &reader->filter;
+	filter->sequences = &reader->sequences;
+	filter->count = 0;
+	if (!read_units(reader))
+		return false;
+	pp_judge_sequences(reader->query->owner, reader->dwarf.entries,
+			   filter->sequences);
+	filter->count = reader->query->count;
+	filter->sequences_met = 0;
 	return true;
 }
 
@@ -180,11 +209,10 @@ int pp_dwarf_read(const struct pp_dwarf_query *query, struct op_error *err)
 		return -1;
 	dwarf_setalt(reader.dwarf.entries, reader.common.entries);
 	keep_share(&reader.units, query->share, query->share_count);
-	OP_EACH(unit, &reader.units)
-		if (unit->wanted && !read_unit(&reader, unit->offset))
-			return reader.inliner.out_of_memory
-				       ? op_out_of_memory(err)
-				       : op_reject(err, "a compilation unit "
-							"is damaged");
+	if ((query->owner && !judge_sequences(&reader)) || !read_units(&reader))
+		return reader.inliner.out_of_memory
+			       ? op_out_of_memory(err)
+			       : op_reject(err,
+					   "a compilation unit is damaged");
 	return answer(&reader, err);
 }

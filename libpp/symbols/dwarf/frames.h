@@ -30,6 +30,8 @@ struct pp_dwarf_query {
 	 */
 	unsigned share, share_count;
 	bool inlines;
+	/** Unless NULL, rows must be shown to be its own: see overlays.h. */
+	const struct pp_code_owner *owner;
 	/** Called once for each address that has a line. */
 	void (*receive)(void *context, const struct pp_frames *frames);
 	void *context;

@@ -20,6 +20,7 @@ struct sequence {
 	struct op_buffer *out;
 
 	bool started, discarded;
+	struct pp_sequence *listed; /* in the filter, or NULL */
 	struct pp_line_row previous;
 	size_t next; /* the first address that is not below the previous row */
 	bool written;
@@ -66,6 +67,19 @@ static void keep_previous(struct sequence *sequence, uint64_t end)
 	}
 }
 
+static void meet_sequence(struct sequence *sequence, uint64_t start)
+{
+	struct pp_row_filter *filter = sequence->filter;
+	if (filter->sequences_met == filter->sequences->count &&
+	    !OP_APPEND(filter->sequences,
+		       (struct pp_sequence){ .start = start })) {
+		sequence->out->failed = true;
+		return;
+	}
+	sequence->listed = &filter->sequences->items[filter->sequences_met++];
+	sequence->discarded |= sequence->listed->dropped;
+}
+
 static inline void add_row(struct sequence *sequence, struct pp_line_row row)
 {
 	const struct pp_row_filter *filter = sequence->filter;
@@ -74,6 +88,8 @@ static inline void add_row(struct sequence *sequence, struct pp_line_row row)
 		sequence->discarded = row.address < filter->lowest_code;
 		sequence->next = op_count_below(filter->addresses,
 						filter->count, row.address);
+		if (filter->sequences)
+			meet_sequence(sequence, row.address);
 	} else if (sequence->next < filter->count &&
 		   filter->addresses[sequence->next] < row.address) {
 		keep_previous(sequence, row.address);
@@ -89,6 +105,9 @@ static void end_sequence(struct sequence *sequence)
 		put_address(sequence, sequence->last_written.address + 1);
 		op_put_bytes(sequence->out, end, sizeof(end));
 	}
+	if (sequence->listed)
+		sequence->listed->end = sequence->previous.address;
+	sequence->listed = NULL;
 	sequence->started = sequence->written = false;
 }
 

@@ -17,6 +17,16 @@ struct pp_line_row {
 	uint32_t line;
 };
 
+/** A run of rows for adjoining code. */
+struct pp_sequence {
+	uint64_t start, end;
+	uint64_t root; /* the offset of its unit's first entry */
+	int fit;       /* for whoever judges it */
+	bool dropped;
+};
+
+typedef OP_ARRAY(struct pp_sequence) pp_sequences;
+
 struct pp_row_filter {
 	const uint64_t *addresses; /* ascending */
 	size_t count;
@@ -26,6 +36,13 @@ struct pp_row_filter {
 	bool *has_row;
 	/** Receives the index of each address as it gets its row. */
 	OP_ARRAY(size_t) found;
+	/**
+	 * Unless NULL, it receives each sequence that it lacks. On a second
+	 * reading, from `sequences_met` 0, those that were dropped give no
+	 * rows.
+	 */
+	pp_sequences *sequences;
+	size_t sequences_met;
 };
 
 /**

@@ -22,10 +22,16 @@ struct op_cursor {
 static inline struct op_cursor op_cursor_over(const void *bytes, size_t size,
 					      bool big_endian)
 {
+	/* GCC builds an initializer in memory, and stalls on reading it back.
+	 */
+	struct op_cursor in;
 	/* Never NULL, so that op_read_bytes() is NULL on failure alone. */
-	return (struct op_cursor){ .bytes = bytes ? bytes : "",
-				   .size = size,
-				   .big_endian = big_endian };
+	in.bytes = bytes ? bytes : "";
+	in.position = 0;
+	in.size = size;
+	in.big_endian = big_endian;
+	in.failed = false;
+	return in;
 }
 
 static inline size_t op_cursor_left(const struct op_cursor *in)

@@ -31,8 +31,9 @@ struct kernel_place {
 struct visit {
 	struct opd_counter *counter;
 	const struct opd_sample *sample;
-	struct opd_process *process;   /* or NULL */
-	const struct opd_trail *trail; /* or NULL */
+	struct opd_process *process;	 /* or NULL */
+	const struct opd_trail *trail;	 /* or NULL */
+	struct opd_footprint *footprint; /* or NULL */
 };
 
 void opd_counter_init(struct opd_counter *counter,
@@ -373,6 +374,7 @@ static uint32_t store_callers(struct visit *visit, enum op_account *ending)
 	 */
 	struct opd_frames frames = {
 		.items = counter->frames,
+		.footprint = visit->footprint,
 		.count = visit->sample->in_kernel,
 		.limit = OP_MIN(counter->settings->depth + 1,
 				OP_MAX_STACK_DEPTH),
@@ -541,9 +543,11 @@ enum op_account opd_counter_program(struct opd_counter *counter, uint32_t pid,
 enum op_account opd_counter_locate(struct opd_counter *counter,
 				   const struct opd_sample *sample,
 				   struct op_context *who,
-				   struct op_row_key *key)
+				   struct op_row_key *key,
+				   struct opd_footprint *footprint)
 {
 	struct visit visit = visit_of(counter, sample);
+	visit.footprint = footprint;
 	enum op_account account = describe(&visit, who), ending;
 	if (account != OP_ACCOUNT_ATTRIBUTED)
 		return account;

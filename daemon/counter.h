@@ -98,11 +98,15 @@ enum op_account opd_counter_context(struct opd_counter *counter,
 enum op_account opd_counter_program(struct opd_counter *counter, uint32_t pid,
 				    uint32_t tid, struct op_context *who);
 
-/** Also fill in @key but for its context, unless it is filtered. */
+/**
+ * Unless it is filtered, also fill in @key but for its context, and if user
+ * frames are walked their @footprint.
+ */
 enum op_account opd_counter_locate(struct opd_counter *counter,
 				   const struct opd_sample *sample,
 				   struct op_context *who,
-				   struct op_row_key *key);
+				   struct op_row_key *key,
+				   struct opd_footprint *footprint);
 
 /** Where the address of @sample is; in the image OP_NONE without memory. */
 struct op_location opd_counter_place(struct opd_counter *counter,

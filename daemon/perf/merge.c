@@ -1,7 +1,9 @@
 #include "daemon/perf/merge.h"
 
-/* A sample with a stack copy: worth fetching ahead, and freeing at once. */
-#define LARGE_RECORD 4096
+/* A sample with a stack copy, which is worth fetching ahead. */
+#define LARGE_RECORD 512
+/* Room is freed in such steps, as the kernel shares the tail's cache line. */
+#define RELEASE_STEP 16384
 
 struct heap {
 	struct opd_merge_turn *turns;
@@ -52,18 +54,16 @@ static void take_turn(struct opd_merge *merge, struct heap *heap,
 	bool more;
 	while ((more = opd_ring_peek(&stream->ring, merge->spare, &record)) &&
 	       (time = opd_record_time(stream, &record)) <= limit) {
-		bool large = record.size > LARGE_RECORD;
-		if (large)
+		if (record.size > LARGE_RECORD)
 			opd_ring_prefetch_next(&stream->ring, &record);
 		opd_record_apply(stream, &record, counter);
 		opd_ring_consume(&stream->ring, &record);
-		if (large)
+		if (stream->ring.tail % RELEASE_STEP < record.size)
 			opd_ring_release(&stream->ring);
 		if (opd_record_is_mapping(&record) ||
 		    record.type == PERF_RECORD_LOST)
 			merge->await_mapping = false;
 	}
-	opd_ring_release(&stream->ring);
 	if (more)
 		heap->turns[0].time = time;
 	else
@@ -108,7 +108,9 @@ void opd_merge_drain(struct opd_merge *merge, uint64_t horizon,
 		       soonest(&samples) <= limit)
 			take_turn(merge, &samples, limit, counter);
 		if (!changes.count || next_change > horizon)
-			return;
+			break;
 		take_turn(merge, &changes, next_change, counter);
 	}
+	OP_EACH(stream, &merge->streams)
+		opd_ring_release(&(*stream)->ring);
 }

@@ -6,6 +6,7 @@ daemon_libcollector_a_SOURCES += \
 	daemon/unwind/decode_aarch64.c \
 	daemon/unwind/decode_x86.c \
 	daemon/unwind/expression.c daemon/unwind/expression.h \
+	daemon/unwind/footprint.h \
 	daemon/unwind/frame.h \
 	daemon/unwind/i386.c \
 	daemon/unwind/instruction.h \

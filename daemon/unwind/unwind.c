@@ -1,5 +1,7 @@
 /* Picks the architectures that this host's processes can have. */
+#include "daemon/unwind/footprint.h"
 #include "daemon/unwind/walk.h"
+#include "libop/table.h"
 
 #if defined(__x86_64__) || defined(__i386__)
 #define WIDE (&opd_x86_64)
@@ -11,6 +13,9 @@
 #define WIDE NULL
 #define NARROW NULL
 #endif
+
+/* Well past the largest stack copy. */
+#define FARTHEST_FRAME (UINT64_C(1) << 20)
 
 static const struct opd_architecture *architecture_of(bool wide)
 {
@@ -54,25 +59,32 @@ enum op_account opd_unwind(const struct opd_user_state *state,
 	return opd_walk(arch, opd_unwind_register_mask(), state, space, frames);
 }
 
-/* Where @column is among the registers of a sample. */
+/*
+ * Where @column is among the registers of a sample. The mask has no gap below
+ * any that is looked up here.
+ */
 static size_t slot_of(const struct opd_architecture *arch, unsigned column)
 {
-	uint64_t below = OPD_BIT(arch->registers[column].perf_number) - 1;
-	return __builtin_popcountll(opd_unwind_register_mask() & below);
+	return arch->registers[column].perf_number;
+}
+
+/* 0 if the sample lacks it. */
+static inline uint64_t register_of(const struct opd_user_state *state,
+				   const struct opd_architecture *arch,
+				   unsigned column)
+{
+	struct op_cursor in = state->registers;
+	op_cursor_seek(&in, slot_of(arch, column) * sizeof(uint64_t));
+	return op_read_u64(&in) & (state->wide ? UINT64_MAX : UINT32_MAX);
 }
 
 bool opd_unwind_arguments(const struct opd_user_state *state,
 			  uint64_t arguments[static OPD_CALL_ARGUMENTS])
 {
 	const struct opd_architecture *arch = architecture_of(state->wide);
-	struct op_cursor in = state->registers;
-	for (size_t i = 0; arch && i < OPD_CALL_ARGUMENTS; i++) {
-		op_cursor_seek(&in, slot_of(arch, arch->arguments[i]) *
-					    sizeof(uint64_t));
-		arguments[i] = op_read_u64(&in) &
-			       (state->wide ? UINT64_MAX : UINT32_MAX);
-	}
-	return arch && !in.failed;
+	for (size_t i = 0; arch && i < OPD_CALL_ARGUMENTS; i++)
+		arguments[i] = register_of(state, arch, arch->arguments[i]);
+	return arch && state->registers.size;
 }
 
 void opd_unwind_put_registers(
@@ -94,4 +106,43 @@ void opd_unwind_put_registers(
 	uint64_t *result = &values[slot_of(arch, arch->result)];
 	*result = *result ? *result : UINT64_MAX;
 	op_put_bytes(out, values, arch->column_count * sizeof(*values));
+}
+
+uint64_t opd_footprint_key(const struct opd_user_state *state)
+{
+	const struct opd_architecture *arch = architecture_of(state->wide);
+	uint64_t key = op_hash(state->chain.bytes, state->chain.size);
+	if (!arch)
+		return key;
+	key = op_hash_mix(key, state->stack.size);
+	key = op_hash_mix(key, register_of(state, arch, arch->pc));
+	key = op_hash_mix(key, register_of(state, arch, arch->sp));
+	return op_hash_mix(key, register_of(state, arch, arch->link));
+}
+
+/* Code without frame pointers keeps anything there, which no walk follows. */
+static bool same_frame_pointer(uint64_t a, uint64_t b, uint64_t sp)
+{
+	return a == b || (a - sp > FARTHEST_FRAME && b - sp > FARTHEST_FRAME);
+}
+
+bool opd_footprint_fits(const struct opd_footprint *footprint,
+			const struct opd_user_state *state)
+{
+	const struct opd_architecture *arch = architecture_of(state->wide);
+	if (!arch || !footprint->complete ||
+	    !same_frame_pointer(register_of(state, arch, arch->fp),
+				footprint->fp, footprint->sp))
+		return false;
+	for (unsigned i = 0; i < footprint->count; i++) {
+		struct op_cursor in = state->stack;
+		op_cursor_seek(&in, footprint->offsets[i]);
+		uint64_t word = op_read_word(&in, state->wide);
+		if (word != footprint->words[i] &&
+		    !(footprint->are_frame_pointers >> i & 1 &&
+		      same_frame_pointer(word, footprint->words[i],
+					 footprint->sp)))
+			return false;
+	}
+	return true;
 }

@@ -54,6 +54,7 @@ struct opd_user_state {
 struct opd_frames {
 	struct op_location *items; /* innermost first */
 	size_t count, limit;
+	struct opd_footprint *footprint; /* to fill in, or NULL */
 };
 
 /** The sample_regs_user to ask for; 0 if this architecture has no unwinder. */

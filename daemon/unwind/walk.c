@@ -1,5 +1,6 @@
 #include "daemon/unwind/walk.h"
 
+#include "daemon/unwind/footprint.h"
 #include "daemon/unwind/table.h"
 
 /* For a whole walk. A realigned frame takes about 8, and a PLT entry 9. */
@@ -303,6 +304,48 @@ static bool is_outermost(const struct walk *walk)
 		!walk->frame.values[result]);
 }
 
+static void note_word(struct walk *walk, uint64_t address, bool is_fp)
+{
+	struct opd_footprint *footprint = walk->frames->footprint;
+	uint64_t word, offset = address - walk->frame.stack_address;
+	if (!opd_frame_read(&walk->frame, address, &word))
+		return;
+	if (footprint->count == OPD_FOOTPRINT_WORDS || offset > UINT16_MAX) {
+		footprint->complete = false;
+		return;
+	}
+	footprint->are_frame_pointers |= (uint64_t)is_fp << footprint->count;
+	footprint->offsets[footprint->count] = offset;
+	footprint->words[footprint->count++] = word;
+}
+
+/* A usual step reads a return address, and perhaps a frame pointer. */
+static void note_step(struct walk *walk)
+{
+	const struct opd_architecture *arch = walk->arch;
+	const struct opd_rule *rule = walk->rule;
+	uint64_t cfa;
+	if (rule->kind != OPD_RULE_ACTIONS || rule->flags & OPD_SIGNAL ||
+	    rule->cfa.kind != OPD_IS_REGISTER ||
+	    (rule->cfa.operand != arch->sp && rule->cfa.operand != arch->fp) ||
+	    !opd_rule_cfa(rule, &walk->frame, &cfa)) {
+		walk->frames->footprint->complete = false;
+		return;
+	}
+	for (unsigned i = 0; i < rule->action_count; i++) {
+		const struct opd_action *action = &rule->actions[i];
+		bool by_link = !walk->in_call &&
+			       action->kind == OPD_IS_REGISTER &&
+			       action->operand == arch->link;
+		if (i < rule->computed_count && !by_link)
+			walk->frames->footprint->complete = false;
+		else if (!by_link && (action->column == arch->pc ||
+				      action->column == arch->fp))
+			note_word(walk, cfa + action->offset,
+				  action->column == arch->fp);
+	}
+}
+
 static enum op_account step(struct walk *walk)
 {
 	const struct opd_rule *rule = walk->rule;
@@ -310,6 +353,8 @@ static enum op_account step(struct walk *walk)
 		return OP_ACCOUNT_STACK_WHOLE;
 	if (rule->kind == OPD_RULE_DAMAGED)
 		return OP_ACCOUNT_STACK_BAD_RULE;
+	if (walk->frames->footprint)
+		note_step(walk);
 	enum op_account end = rule->kind == OPD_RULE_ACTIONS
 				      ? step_by_actions(walk)
 				      : step_by_record(walk);
@@ -345,6 +390,13 @@ enum op_account opd_walk(const struct opd_architecture *arch, uint64_t mask,
 	frame->stack_address = frame->values[arch->sp];
 	walk.chain_record = frame->values[arch->fp];
 	op_read_u64(&walk.chain); /* the PC */
+	struct opd_footprint *footprint = frames->footprint;
+	if (footprint) {
+		footprint->complete = true;
+		footprint->count = footprint->are_frame_pointers = 0;
+		footprint->sp = frame->stack_address;
+		footprint->fp = walk.chain_record;
+	}
 
 	enum op_account end = enter(&walk, frame->values[arch->pc], false);
 	if (end == OP_ACCOUNT_STACK_BAD_RULE) /* no rule led here */

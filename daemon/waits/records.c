@@ -197,6 +197,8 @@ void opd_waits_apply(struct opd_waits *waits, struct opd_stream *stream,
 {
 	struct event event = { waits, stream->cpu,
 			       opd_record_time(stream, record) };
+	waits->generation += record->type != RECORD_SWITCH &&
+			     record->type != RECORD_SWITCH_CPU_WIDE;
 	switch (record->type) {
 	case RECORD_SWITCH:
 	case RECORD_SWITCH_CPU_WIDE:

@@ -43,6 +43,7 @@ static bool store_names(struct opd_waits *waits, struct op_writer *writer)
 						  .path = OP_NO_STACK_NAME };
 	struct opd_wait_names *names = &waits->names;
 	op_table_clear(&waits->futex_labels);
+	waits->generation++;
 	const uint32_t ids[] = {
 		names->serial = op_writer_label(writer, OP_STATE_SERIAL),
 		names->preempted = op_writer_label(writer, OP_STATE_PREEMPTED),
@@ -137,20 +138,70 @@ static uint64_t futex_in(const struct opd_waits *waits,
 	return joins ? OPD_FUTEX_JOIN : arguments[0];
 }
 
+static void use_stop(const struct opd_waits *waits, struct opd_stop *stop,
+		     const struct opd_known_stop *known,
+		     const struct opd_sample *sample)
+{
+	opd_stop_clear(stop);
+	stop->epoch_number = waits->names.epoch_number;
+	stop->who = known->who;
+	stop->key = known->key;
+	if (known->in_futex)
+		stop->futex = futex_in(waits, sample);
+}
+
+/* Fill in the rest of @known, and use it. */
+static void work_out(struct opd_waits *waits, struct opd_stop *stop,
+		     struct opd_known_stop *known,
+		     const struct opd_sample *sample)
+{
+	known->footprint.complete = false;
+	enum op_account account =
+		opd_counter_locate(waits->counter, sample, &known->who,
+				   &known->key, &known->footprint);
+	if (account == OP_ACCOUNT_ATTRIBUTED) {
+		use_stop(waits, stop, known, sample);
+		return;
+	}
+	known->footprint.complete = false;
+	opd_stop_clear(stop);
+	stop->filtered = account == OP_ACCOUNT_FILTERED;
+}
+
 void opd_stop_set(struct opd_waits *waits, struct opd_thread *thread,
 		  const struct opd_sample *sample, bool in_futex)
 {
-	struct opd_stop *stop = &thread->stop;
-	opd_stop_clear(stop);
-	if (!opd_wait_names(waits))
+	struct opd_known_stop known = { .in_futex = in_futex };
+	if (opd_wait_names(waits))
+		work_out(waits, &thread->stop, &known, sample);
+}
+
+static void note_stop(struct opd_waits *waits, struct opd_stop *stop,
+		      const struct opd_sample *sample)
+{
+	uint64_t hash =
+		op_hash(sample->kernel_chain.bytes, sample->kernel_chain.size);
+	hash = op_hash_mix(hash, (uint64_t)sample->tid << 32 | sample->cpu);
+	hash = op_hash_mix(hash, waits->generation);
+	hash = op_hash_mix(hash, opd_footprint_key(&sample->user));
+	struct opd_known_stop *known = &waits->known[hash % OPD_KNOWN_STOPS];
+	if (known->hash == hash &&
+	    opd_footprint_fits(&known->footprint, &sample->user)) {
+		use_stop(waits, stop, known, sample);
 		return;
-	enum op_account account = opd_counter_locate(waits->counter, sample,
-						     &stop->who, &stop->key);
-	stop->filtered = account == OP_ACCOUNT_FILTERED;
-	if (account == OP_ACCOUNT_ATTRIBUTED)
-		stop->epoch_number = waits->names.epoch_number;
-	if (in_futex)
-		stop->futex = futex_in(waits, sample);
+	}
+	/* As in wchan, the wait is named after what called the scheduler. */
+	struct opd_sample trimmed = *sample;
+	struct kernel_chain chain = read_chain(waits, sample->kernel_chain);
+	if (chain.switching) {
+		op_read_bytes(&trimmed.kernel_chain,
+			      chain.switching * sizeof(uint64_t));
+		struct op_cursor first = trimmed.kernel_chain;
+		trimmed.address = op_read_u64(&first) - 1;
+	}
+	known->hash = hash;
+	known->in_futex = chain.in_futex;
+	work_out(waits, stop, known, &trimmed);
 }
 
 void opd_waits_stop(struct opd_waits *waits, const struct opd_sample *sample)
@@ -165,18 +216,8 @@ void opd_waits_stop(struct opd_waits *waits, const struct opd_sample *sample)
 				 sample->time);
 		thread->cpu = sample->cpu;
 	}
-	if (thread->state != OP_THREAD_RUNNING)
-		return;
-	/* As in wchan, the wait is named after what called the scheduler. */
-	struct opd_sample trimmed = *sample;
-	struct kernel_chain chain = read_chain(waits, sample->kernel_chain);
-	if (chain.switching) {
-		op_read_bytes(&trimmed.kernel_chain,
-			      chain.switching * sizeof(uint64_t));
-		struct op_cursor first = trimmed.kernel_chain;
-		trimmed.address = op_read_u64(&first) - 1;
-	}
-	opd_stop_set(waits, thread, &trimmed, chain.in_futex);
+	if (thread->state == OP_THREAD_RUNNING && opd_wait_names(waits))
+		note_stop(waits, &thread->stop, sample);
 }
 
 static uint32_t futex_label(struct opd_waits *waits, uint64_t address)

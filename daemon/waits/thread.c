@@ -12,20 +12,18 @@ struct opd_waits *opd_waits_create(struct opd_counter *counter,
 				   struct opd_target target,
 				   struct op_event *event, uint32_t index)
 {
-	struct opd_waits *waits = malloc(sizeof(*waits));
+	struct opd_waits *waits = calloc(1, sizeof(*waits));
 	if (!waits)
 		return NULL;
 	if (!counter->kernel.core.start)
 		event->flags |= OP_EVENT_NO_FUTEXES;
-	*waits = (struct opd_waits){
-		.counter = counter,
-		.target = target,
-		.event = index,
-		.flags = event->flags,
-		.own_pid = getpid(),
-		.threads = OP_TABLE(struct opd_thread, uint32_t),
-		.teams = OP_TABLE(struct opd_team, uint32_t),
-	};
+	waits->counter = counter;
+	waits->target = target;
+	waits->event = index;
+	waits->flags = event->flags;
+	waits->own_pid = getpid();
+	waits->threads = OP_TABLE(struct opd_thread, uint32_t);
+	waits->teams = OP_TABLE(struct opd_team, uint32_t);
 	opd_stops_init(waits);
 	return waits;
 }
@@ -223,6 +221,7 @@ void opd_waits_settle(struct opd_waits *waits, uint64_t time)
 	}
 	op_table_clear(&waits->futex_labels);
 	op_table_clear(&waits->kernel_chains);
+	waits->generation++;
 }
 
 uint32_t opd_waits_state_label(struct opd_waits *waits,

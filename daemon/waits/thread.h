@@ -3,6 +3,7 @@
 #define OPD_WAITS_THREAD_H
 
 #include "daemon/perf/ring.h"
+#include "daemon/unwind/footprint.h"
 #include "daemon/waits/waits.h"
 
 /* States besides enum op_thread_state, in which no time is counted. */
@@ -65,6 +66,17 @@ struct opd_wait_names {
 	uint32_t no_stack;				 /* an image */
 };
 
+/** A stop that was worked out. Most threads stop in the same few places. */
+struct opd_known_stop {
+	uint64_t hash;
+	struct op_context who;
+	struct op_row_key key;
+	bool in_futex;
+	struct opd_footprint footprint;
+};
+
+#define OPD_KNOWN_STOPS 512
+
 struct opd_waits {
 	struct opd_counter *counter;
 	struct opd_target target;
@@ -77,6 +89,9 @@ struct opd_waits {
 	struct opd_wait_names names;
 	/* Both are emptied at each flush. */
 	struct op_table futex_labels, kernel_chains;
+	/** Goes up with each flush and change, after which no stop is known. */
+	uint64_t generation;
+	struct opd_known_stop known[OPD_KNOWN_STOPS]; /* by their hashes */
 	struct op_buffer stack_copy;
 	uint8_t spare[OPD_MAX_RECORD_SIZE];
 };

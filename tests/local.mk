@@ -42,4 +42,5 @@ include tests/exports.mk
 include tests/symbols.mk
 include tests/oprofile.mk
 include tests/tasks.mk
+include tests/waits.mk
 endif

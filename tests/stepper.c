@@ -298,7 +298,7 @@ int main(int argc, char **argv)
 		if (!find_mapping(now.pc))
 			read_mappings();
 		struct op_location items[MAX_DEPTH];
-		struct opd_frames frames = { items, 0, MAX_DEPTH };
+		struct opd_frames frames = { items, 0, MAX_DEPTH, NULL };
 		bool ended =
 			unwind(&now, by_fp, &frames) == OP_ACCOUNT_STACK_WHOLE;
 		bool right = is_right(&frames, ended);

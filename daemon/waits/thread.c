@@ -91,7 +91,9 @@ void opd_thread_enter(struct opd_waits *waits, struct opd_thread *thread,
 {
 	count_up(waits, thread, time);
 	opd_team_move(waits, thread->pid, thread->state, state, time);
-	if (opd_thread_is_counted(thread) && state >= OP_THREAD_STATES)
+	/* Now, as its process is forgotten after an exit or a loss. */
+	if (opd_thread_is_counted(thread) && state >= OP_THREAD_UNKNOWN &&
+	    state != thread->state)
 		store_times(waits, thread);
 	/* A stop is noted while running, and lasts for the wait after it. */
 	if (thread->state != OP_THREAD_RUNNING ||
@@ -173,10 +175,12 @@ void opd_waits_resume(struct opd_waits *waits)
 	struct op_error ignored; /* each is met at its first switch instead */
 	if (opd_procfs_list_threads(pid, &tids, &ignored) < 0)
 		return;
+	/* All of them first, as one may be joining another. */
+	OP_EACH(tid, &tids)
+		opd_thread_get(waits, pid, *tid, op_clock(CLOCK_MONOTONIC));
 	OP_EACH(tid, &tids) {
-		struct opd_thread *thread = opd_thread_get(
-			waits, pid, *tid, op_clock(CLOCK_MONOTONIC));
-		if (thread && !opd_thread_is_counted(thread))
+		struct opd_thread *thread = opd_thread_find(waits, *tid);
+		if (thread && thread->state == OPD_THREAD_ABSENT)
 			look_at(waits, thread);
 	}
 }

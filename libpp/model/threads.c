@@ -38,12 +38,16 @@ static bool sum_threads(struct op_table *sums, const struct pp_profile *profile)
 		sum->selected |=
 			pp_selects(&profile->selector, part->context, who->app);
 		op_thread_times_add(&thread->times, &part->times);
-		if (part->age >= thread->age) {
-			thread->age = part->age;
-			thread->name = part->name;
+		if (part->age < thread->age)
+			continue;
+		/* A program that could no longer be found has not changed. */
+		if (!thread->name ||
+		    dataset->images.items[who->app].record.kind !=
+			    OP_IMAGE_LABEL)
 			thread->app = who->app;
-			thread->team = part->team;
-		}
+		thread->age = part->age;
+		thread->name = part->name;
+		thread->team = part->team;
 	}
 	return true;
 }

@@ -236,7 +236,9 @@ static bool count_waits(struct builder *builder)
 		struct pp_futex *futex =
 			&builder->threads->futexes.items[index];
 		futex->waits += waits->count;
-		futex->longest = OP_MAX(futex->longest, waits->longest);
+		/* It may have begun before a reset. */
+		uint64_t longest = OP_MIN(waits->longest, futex->time);
+		futex->longest = OP_MAX(futex->longest, longest);
 	}
 	return true;
 }

@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	columns[arch->link] = 64;
 	columns[arch->pc] = pc;
 	struct op_location items[32];
-	struct opd_frames frames = { items, 0, OP_COUNT_OF(items) };
+	struct opd_frames frames = { items, 0, OP_COUNT_OF(items), NULL };
 	enum op_account end = synthetic_walk(
 		&image, columns, rest,
 		choice & 4 ? rest : op_cursor_over(NULL, 0, false), &frames);

@@ -1,4 +1,5 @@
 /* perf_events records and /proc/kallsyms, through to the counting. */
+#include "daemon/waits/waits.h"
 #include "tests/unit/fake_kernel.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -8,8 +9,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct fake_kernel *kernel;
-	if (!kernel)
+	if (!kernel) {
 		kernel = fake_kernel_create(1, RING_SIZE, "fuzz-session");
+		fake_follow_waits(kernel);
+	}
 	if (size < 8 || size > RING_SIZE)
 		return 0;
 	char text[RING_SIZE + 1] = "";
@@ -20,6 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct fake_cpu *cpu = &kernel->cpus[0];
 	kernel->settings.depth = data[0] & 2 ? 8 : 0;
 	cpu->samples.sample_type = OPD_SAMPLE_FIELDS;
+	cpu->samples.stops = (data[0] & 10) == 10;
 	if (kernel->settings.depth)
 		cpu->samples.sample_type |=
 			PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |
@@ -29,6 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	opd_merge_drain(&kernel->merge, UINT64_MAX, &kernel->counter);
 	if (stream->ring.tail != stream->ring.head)
 		abort();
+	opd_waits_settle(kernel->counter.waits, 0);
 	opd_processes_forget(&kernel->counter.processes);
 	opd_binaries_sweep(&kernel->counter.processes.binaries,
 			   &kernel->recording);

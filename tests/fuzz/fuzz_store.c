@@ -49,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	OP_AUTO_BUFFER struct op_buffer payload = { 0 };
 	for (struct op_cursor in = op_cursor_over(data, size, false);
 	     op_cursor_left(&in);) {
-		uint8_t type = op_read_u8(&in) % 16;
+		uint8_t type = op_read_u8(&in) % 40;
 		struct op_cursor part = op_read_part(&in, op_read_u8(&in));
 		op_put_bytes(&payload, part.bytes, part.size);
 		op_block_put(&file, type, &payload);

@@ -1,5 +1,6 @@
 #include "tests/unit/fake_kernel.h"
 
+#include "daemon/waits/waits.h"
 #include "libop/clock.h"
 #include "tests/unit/support.h"
 
@@ -46,7 +47,8 @@ struct fake_kernel *fake_kernel_create(uint32_t cpus, size_t ring_size,
 	kernel->cpu_count = cpus;
 	kernel->now = op_clock(CLOCK_MONOTONIC);
 	kernel->settings.separate = header.separate;
-	kernel->recording.header = &header;
+	kernel->header = header;
+	kernel->recording.header = &kernel->header;
 	kernel->recording.log = &test_log;
 	struct op_error err;
 	require(opd_recording_begin(&kernel->recording, session, &err) == 0);
@@ -71,6 +73,7 @@ void fake_kernel_destroy(struct fake_kernel *kernel)
 		free((void *)(*stream)->ring.data);
 	}
 	opd_merge_release(&kernel->merge);
+	opd_waits_destroy(kernel->counter.waits);
 	opd_recording_release(&kernel->recording);
 	opd_counter_release(&kernel->counter);
 	op_list_free(&kernel->settings.image_filter);
@@ -190,6 +193,33 @@ void fake_lost(struct fake_kernel *kernel, struct opd_stream *stream,
 	uint64_t fields[] = { 0, count };
 	put_change(kernel, stream,
 		   (struct perf_event_header){ .type = PERF_RECORD_LOST },
+		   fields, sizeof(fields), NULL);
+}
+
+void fake_follow_waits(struct fake_kernel *kernel)
+{
+	kernel->events[0] = event;
+	kernel->events[1] =
+		(struct op_event){ .name = OP_OFF_CPU_NAME,
+				   .description = "",
+				   .count = OP_MICROSECOND,
+				   .flags = OP_EVENT_TIMER | OP_EVENT_OFF_CPU |
+					    OP_EVENT_NO_STACKS };
+	kernel->header.events = kernel->events;
+	kernel->header.event_count = 2;
+	kernel->counter.waits = opd_waits_create(
+		&kernel->counter,
+		(struct opd_target){ OPD_TARGET_COMMAND, FAKE_PID },
+		&kernel->events[1], 1);
+	require(kernel->counter.waits);
+}
+
+void fake_switch(struct fake_kernel *kernel, uint32_t cpu, uint32_t pid,
+		 enum fake_switch what)
+{
+	uint32_t fields[] = { pid, pid };
+	put_change(kernel, &kernel->cpus[cpu].changes,
+		   (struct perf_event_header){ PERF_RECORD_SWITCH, what, 0 },
 		   fields, sizeof(fields), NULL);
 }
 

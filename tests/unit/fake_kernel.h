@@ -19,6 +19,8 @@ struct fake_kernel {
 	struct opd_merge merge;
 	struct fake_cpu *cpus;
 	uint32_t cpu_count;
+	struct op_event events[2]; /* with waits */
+	struct op_epoch_header header;
 	uint64_t now; /* each record takes the next nanosecond */
 };
 
@@ -44,6 +46,19 @@ void fake_fork(struct fake_kernel *kernel, uint32_t cpu, uint32_t parent,
 void fake_exit(struct fake_kernel *kernel, uint32_t cpu, uint32_t pid);
 void fake_lost(struct fake_kernel *kernel, struct opd_stream *stream,
 	       uint64_t count);
+
+/** Follow threads as with --waits, without stacks. */
+void fake_follow_waits(struct fake_kernel *kernel);
+
+/* The bits that a record of a switch has in its header. */
+enum fake_switch {
+	FAKE_RESUMED = 0,
+	FAKE_BLOCKED = PERF_RECORD_MISC_SWITCH_OUT,
+	FAKE_PREEMPTED = FAKE_BLOCKED | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT,
+};
+
+void fake_switch(struct fake_kernel *kernel, uint32_t cpu, uint32_t pid,
+		 enum fake_switch what);
 
 /** Give the collector these as /proc/kallsyms and /proc/modules. */
 void fake_kallsyms(struct fake_kernel *kernel, const char *kallsyms,

@@ -68,7 +68,7 @@ static const char *walk(uint64_t pc)
 	if (!image.table)
 		synthetic_finish(&image, false);
 	struct op_location items[8];
-	struct opd_frames frames = { items, 0, OP_COUNT_OF(items) };
+	struct opd_frames frames = { items, 0, OP_COUNT_OF(items), NULL };
 	columns[image.arch->pc] = pc;
 	enum op_account end = synthetic_walk(
 		&image, columns,

@@ -19,6 +19,7 @@ static pthread_cond_t change = PTHREAD_COND_INITIALIZER;
 static pthread_barrier_t barrier;
 static sem_t held, taken;
 static int finished;
+static volatile double one = 1; /* against tail calls */
 static char **arguments;
 
 static double clock_ms(clockid_t clock)
@@ -57,6 +58,16 @@ static APART double doze(unsigned ms)
 	return clock_ms(CLOCK_MONOTONIC) - start;
 }
 
+static APART double nap(void)
+{
+	return doze(20) * one;
+}
+
+static APART double rest(void)
+{
+	return doze(40) / one;
+}
+
 static pthread_t start(void *(*body)(void *))
 {
 	pthread_t thread;
@@ -67,14 +78,16 @@ static pthread_t start(void *(*body)(void *))
 
 static APART void *sleeper(void *unused)
 {
-	double born = clock_ms(CLOCK_MONOTONIC) - awake_ms(), slept = 0;
+	double born = clock_ms(CLOCK_MONOTONIC) - awake_ms(), slept = 0,
+	       napped = 0;
 	pthread_setname_np(pthread_self(), "sleeper");
 	for (int round = 0; round < 10; round++) {
-		slept += doze(60);
+		napped += nap();
+		slept += rest();
 		spin(30);
 	}
-	printf("slept %f\nran %f\nlived %f\n", slept,
-	       clock_ms(CLOCK_THREAD_CPUTIME_ID),
+	printf("slept %f\nnapped %f\nran %f\nlived %f\n", slept + napped,
+	       napped, clock_ms(CLOCK_THREAD_CPUTIME_ID),
 	       clock_ms(CLOCK_MONOTONIC) - born);
 	return unused;
 }

@@ -250,6 +250,9 @@ int opd_collector_run(struct opd_collector *collector, struct pollfd *watched,
 			prepare_flush(collector);
 			opd_recording_flush_soon(&collector->recording);
 		} else if (opd_recording_has_copies(&collector->recording)) {
+			/* Open waits have to be ready for the epoch's end. */
+			if (collector->counter.waits)
+				prepare_flush(collector);
 			opd_recording_flush_soon(&collector->recording);
 		} else if (processes->exits > SWEEP_EXITS) {
 			opd_processes_sweep(processes);

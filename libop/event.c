@@ -2,6 +2,7 @@
 
 #include "libop/cleanup.h"
 #include "libop/events/providers.h"
+#include "libop/store/records.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -296,6 +297,10 @@ static int apply_fields(const char *fields[FIELD_COUNT], bool countless,
 static int reject_unknown(const char *text, const char *cpu_type,
 			  struct op_error *err)
 {
+	if (strcasecmp(text, OP_OFF_CPU_NAME) == 0)
+		return op_reject(
+			err, OP_OFF_CPU_NAME
+			" is recorded with --waits, and not as an event");
 	const char *colon = strchr(text, ':');
 	bool like_tracepoint = colon && isalpha((unsigned char)colon[1]);
 	char name[OP_EVENT_NAME_SIZE];

@@ -30,14 +30,15 @@ static uint64_t user_address(struct opd_counter *counter, uint32_t pid,
 {
 	const struct opd_process *process =
 		opd_processes_get(&counter->processes, pid);
-	if (process)
-		OP_EACH(mapping, &process->mappings)
-			if (location.offset - mapping->offset <
-				    mapping->end - mapping->start &&
-			    is_stored_as(&mapping->binary->stored,
-					 location.image, counter->recording))
-				return location.offset - mapping->offset +
-				       mapping->start;
+	if (!process)
+		return 0;
+	/* Generated code has its generation above its address. */
+	uint64_t offset = location.offset & OP_ADDRESS_MASK;
+	OP_EACH(mapping, &process->mappings)
+		if (offset - mapping->offset < mapping->end - mapping->start &&
+		    is_stored_as(&mapping->binary->stored, location.image,
+				 counter->recording))
+			return offset - mapping->offset + mapping->start;
 	return 0;
 }
 

@@ -182,7 +182,8 @@ static void note_stop(struct opd_waits *waits, struct opd_stop *stop,
 	uint64_t hash =
 		op_hash(sample->kernel_chain.bytes, sample->kernel_chain.size);
 	hash = op_hash_mix(hash, (uint64_t)sample->tid << 32 | sample->cpu);
-	hash = op_hash_mix(hash, waits->generation);
+	hash = op_hash_mix(op_hash_mix(hash, sample->cgroup),
+			   waits->generation);
 	hash = op_hash_mix(hash, opd_footprint_key(&sample->user));
 	struct opd_known_stop *known = &waits->known[hash % OPD_KNOWN_STOPS];
 	if (known->hash == hash &&

@@ -305,7 +305,10 @@ int pp_write_threads(const struct pp_report *report, struct op_error *err)
 	}
 	if (!threads.threads.count) {
 		op_reject(err, "no thread matches the profile specification");
-		return op_advise(err, "Pick threads by image, tgid: or tid:.");
+		return op_advise(
+			err,
+			"Pick threads by image, cgroup:, tgid: or tid:. An "
+			"event: term has to name " OP_OFF_CPU_NAME " too.");
 	}
 	struct page page = { report->out, report->profile, &threads,
 			     report->style };

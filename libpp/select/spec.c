@@ -67,6 +67,13 @@ static int check_value(enum pp_term term, const char *value,
 		       struct op_error *err)
 {
 	uint64_t number;
+	if (term == PP_TERM_STATE && strcasecmp(value, OP_STATE_SERIAL) != 0 &&
+	    strcasecmp(value, OP_STATE_PREEMPTED) != 0 &&
+	    strcasecmp(value, OP_STATE_BLOCKED) != 0)
+		return op_reject(
+			err,
+			"state: takes serial, preempted or blocked, not \"%s\"",
+			value);
 	if (term < PP_TERM_COUNT || term > PP_TERM_TGID ||
 	    op_parse_number(value, UINT64_MAX, &number) ||
 	    strcasecmp(value, "all") == 0)

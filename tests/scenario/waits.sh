@@ -89,6 +89,9 @@ test_plain_reports_show_cpu_time_alone() {
 	expect_clean opreport --threads "tid:$(awk '$10 == "sleeper" { print $9 }' report)"
 	expect_equal "$(awk 'NF == 11 && $1 ~ /^[0-9]/ { print $10 }' stdout)" sleeper
 	expect_error 'no thread matches' opreport --threads tid:1
+	expect_error 'serial, preempted or blocked' opreport state:asleep
+	expect_status 1 operf -e off-cpu true
+	expect_match 'with --waits' stderr
 	operf ./waiters sleeps >measured
 	expect_error 'operf --waits' opreport --threads
 }

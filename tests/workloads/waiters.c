@@ -2,7 +2,9 @@
  * Threads that wait in known ways, and print what they measured of themselves
  * as "NAME MILLISECONDS" lines, so that a loaded machine changes no verdict.
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>

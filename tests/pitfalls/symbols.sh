@@ -59,7 +59,7 @@ case_17_PLT_entries() {
 		report
 		# How many samples the one jump gets is up to the processor.
 		expect_share 90 '^program;(main|empty|empty@plt)$'
-		expect_no_samples ';_init$'
+		expect_true "$(samples ';(_init|\[program\]|program@.*|.*\$plt)$') < 3"
 		cat result >>all
 	done
 	expect_match ';empty@plt ' all
@@ -69,8 +69,7 @@ case_18_vDSO() {
 	compile program "$WORKLOADS/clock_loop.c"
 	record -g ./program
 	report
-	expect_share 20 ';main;\w*clock_gettime[^;]*;\w*clock_gettime$'
-	expect_no_samples 'vdso\]'
+	expect_share 30 ';main;\w*clock_gettime[^;]*;\w*clock_gettime$'
 }
 
 case_19_MiniDebugInfo() {

@@ -198,15 +198,11 @@ void opd_stream_note_lost(struct opd_stream *stream, uint64_t total,
 		opd_processes_forget(&counter->processes);
 }
 
-void opd_record_apply(struct opd_stream *stream,
-		      const struct opd_record *record,
-		      struct opd_counter *counter)
+/* Inlined, its large frame would be set up for every sample too. */
+__attribute__((noinline)) static void
+apply_other(struct opd_stream *stream, const struct opd_record *record,
+	    struct opd_counter *counter)
 {
-	if (record->type == PERF_RECORD_SAMPLE &&
-	    stream->event != OPD_CHANGES) {
-		count_sample(stream, record, counter);
-		return;
-	}
 	if (counter->waits && stream->event == OPD_CHANGES)
 		opd_waits_apply(counter->waits, stream, record);
 	struct op_accounts *accounts = &counter->recording->accounts;
@@ -241,4 +237,14 @@ void opd_record_apply(struct opd_stream *stream,
 			tell_tasks(stream, record, &counter->tasks);
 		apply_change(stream, record, &counter->processes);
 	}
+}
+
+void opd_record_apply(struct opd_stream *stream,
+		      const struct opd_record *record,
+		      struct opd_counter *counter)
+{
+	if (record->type == PERF_RECORD_SAMPLE && stream->event != OPD_CHANGES)
+		count_sample(stream, record, counter);
+	else
+		apply_other(stream, record, counter);
 }

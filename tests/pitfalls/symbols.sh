@@ -59,7 +59,7 @@ case_17_PLT_entries() {
 		report
 		# How many samples the one jump gets is up to the processor.
 		expect_share 90 '^program;(main|empty|empty@plt)$'
-		expect_true "$(samples ';(_init|\[program\]|program@.*|.*\$plt)$') < 3"
+		expect_true "$(samples ';(_init|\[program\]|program@.*|.*[$]plt)$') < 3"
 		cat result >>all
 	done
 	expect_match ';empty@plt ' all

@@ -29,6 +29,10 @@ AS_CASE([" $CC $CFLAGS $LDFLAGS "],
 	[*" -static "* | *" --static "*], [AC_SUBST([AM_LDFLAGS], [-all-static])])
 AM_CONDITIONAL([AGENTS], [test -z "$AM_LDFLAGS"])
 
+dnl A static glibc program can use a library's thread-local data only this way.
+AS_IF([$CC -mtls-dialect=gnu2 -Werror -E -xc /dev/null >/dev/null 2>&1],
+	[AC_SUBST([TLS_CFLAGS], [-mtls-dialect=gnu2])])
+
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [fail on compiler warnings])])
 WARNINGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla"

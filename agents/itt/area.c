@@ -3,6 +3,7 @@
 
 #include "agents/itt/support.h"
 
+#include <fcntl.h>
 #include <linux/memfd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -115,12 +116,22 @@ static void log_pause(struct itt_area *area)
 	ITT_STORE(area->header.pause_count, count + 1);
 }
 
+/* Not in place of a closed standard stream, to which the program may write. */
+static int create_file(void)
+{
+	int fd = (int)syscall(SYS_memfd_create, ITT_FILE_NAME, MFD_CLOEXEC);
+	if (fd < 0 || fd > STDERR_FILENO)
+		return fd;
+	int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	close(fd);
+	return moved;
+}
+
 static bool open_file(void)
 {
 	if (file.area)
 		return true;
-	file.fd = (int)syscall(SYS_memfd_create, ITT_FILE_NAME, MFD_CLOEXEC);
-	if (file.fd < 0)
+	if ((file.fd = create_file()) < 0)
 		return false;
 	struct itt_area *area = fstat(file.fd, &file.status) == 0
 					? extend(0, ITT_RINGS_OFFSET)

@@ -9,5 +9,5 @@ agents_libopitt_la_SOURCES = \
 	agents/itt/spans.c agents/itt/spans.h \
 	agents/itt/support.h \
 	agents/itt/thread.c agents/itt/thread.h
-agents_libopitt_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+agents_libopitt_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden $(TLS_CFLAGS)
 agents_libopitt_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete -Wl,-z,now

@@ -6,14 +6,14 @@
 #define SETS 4096
 #define WAYS 16
 
-/* What a slot's key is while it holds no span; real keys have the top bit. */
+/* What a slot's tag is while it holds no span; real tags have the top bit. */
 enum {
 	FREE,
 	CHANGING
 };
 
 static struct set {
-	uint64_t keys[WAYS];
+	uintptr_t tags[WAYS];
 	struct itt_span spans[WAYS];
 } __attribute__((aligned(64))) sets[SETS];
 
@@ -26,26 +26,32 @@ uint64_t itt_span_key(enum itt_name_kind kind, const struct itt_string *domain,
 	return hash | UINT64_C(1) << 63;
 }
 
-/* The way of @set with @key, or WAYS. */
-static unsigned find(struct set *set, uint64_t key)
+/* As much of a key as every machine can change at once. */
+static uintptr_t tag_of(uint64_t key)
+{
+	return key >> (64 - 8 * sizeof(uintptr_t));
+}
+
+/* The way of @set with @tag, or WAYS. */
+static unsigned find(struct set *set, uintptr_t tag)
 {
 	unsigned way = 0;
-	while (way < WAYS && ITT_LOAD(set->keys[way]) != key)
+	while (way < WAYS && ITT_LOAD(set->tags[way]) != tag)
 		way++;
 	return way;
 }
 
-static bool seize(struct set *set, unsigned way, uint64_t key)
+static bool seize(struct set *set, unsigned way, uintptr_t tag)
 {
-	return way < WAYS && key != CHANGING &&
-	       __atomic_compare_exchange_n(&set->keys[way], &key, CHANGING,
+	return way < WAYS && tag != CHANGING &&
+	       __atomic_compare_exchange_n(&set->tags[way], &tag, CHANGING,
 					   false, __ATOMIC_ACQUIRE,
 					   __ATOMIC_RELAXED);
 }
 
 bool itt_span_is_open(uint64_t key)
 {
-	return find(&sets[key % SETS], key) < WAYS;
+	return find(&sets[key % SETS], tag_of(key)) < WAYS;
 }
 
 void itt_span_add(uint64_t key, struct itt_span span)
@@ -53,14 +59,14 @@ void itt_span_add(uint64_t key, struct itt_span span)
 	struct set *set = &sets[key % SETS];
 	for (int tries = 0; tries < WAYS; tries++) {
 		unsigned way = find(set, FREE);
-		uint64_t former = FREE;
+		uintptr_t former = FREE;
 		if (way == WAYS) {
 			way = key / SETS % WAYS;
-			former = ITT_LOAD(set->keys[way]);
+			former = ITT_LOAD(set->tags[way]);
 		}
 		if (seize(set, way, former)) {
 			set->spans[way] = span;
-			ITT_STORE(set->keys[way], key);
+			ITT_STORE(set->tags[way], tag_of(key));
 			return;
 		}
 	}
@@ -69,10 +75,10 @@ void itt_span_add(uint64_t key, struct itt_span span)
 bool itt_span_take(uint64_t key, struct itt_span *span)
 {
 	struct set *set = &sets[key % SETS];
-	unsigned way = find(set, key);
-	if (!seize(set, way, key))
+	unsigned way = find(set, tag_of(key));
+	if (!seize(set, way, tag_of(key)))
 		return false;
 	*span = set->spans[way];
-	ITT_STORE(set->keys[way], FREE);
+	ITT_STORE(set->tags[way], FREE);
 	return true;
 }

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -25,11 +26,13 @@ static __thread struct local {
 
 static struct itt_thread *threads[ITT_MAX_RINGS];
 static uint32_t thread_count, next_probe;
-static bool is_disabled;
+
+/* On a page that any fork clears, also one that runs no handler of ours. */
+static bool *is_enabled;
 
 bool itt_enter(void)
 {
-	if (local.inside || is_disabled)
+	if (local.inside || !*is_enabled)
 		return false;
 	local.inside = true;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -187,11 +190,10 @@ static void after_fork(void)
 
 static void in_child(void)
 {
-	/* From a signal handler: the interrupted call still needs its ring. */
-	if (local.forked_inside) {
-		is_disabled = true;
+	/* From a signal handler, the interrupted call still needs its ring. */
+	*is_enabled = !local.forked_inside;
+	if (local.forked_inside)
 		return;
-	}
 	int saved_errno = errno;
 	for (uint32_t i = 0; i < thread_count; i++) {
 		itt_area_remove_ring(&threads[i]->ring);
@@ -204,5 +206,13 @@ static void in_child(void)
 
 void itt_threads_init(void)
 {
-	is_disabled = pthread_atfork(before_fork, after_fork, in_child) != 0;
+	static bool never;
+	is_enabled = &never;
+	bool *page = mmap(NULL, 1, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (page == MAP_FAILED)
+		return;
+	madvise(page, 1, MADV_WIPEONFORK);
+	is_enabled = page;
+	*is_enabled = pthread_atfork(before_fork, after_fork, in_child) == 0;
 }

@@ -138,6 +138,15 @@ test_intels_client() {
 	check_pauses
 }
 
+test_static_program() {
+	need_intel
+	[[ $OP_CC != *-fsanitize* && $OP_CC != *clang* ]] || skip "needs a plain build by GCC"
+	build_tasks -static "${INTEL[@]}" 2>/dev/null
+	record ./tasks forks 4
+	expect_count app/first 2
+	expect_count other/second 1 1
+}
+
 test_tbb() {
 	need_library
 	need_command c++
@@ -170,6 +179,12 @@ test_programs_that_end_at_once() {
 	build_tasks
 	record sh -c './tasks few 3; ./tasks few 4; ./tasks few 5'
 	expect_count app/first 12
+}
+
+test_closed_standard_output() {
+	build_tasks
+	record sh -c './tasks cost 5 >&-; ./tasks shapes >&-'
+	expect_count app/first 6
 }
 
 test_threads_come_and_go() {

@@ -296,7 +296,7 @@ static void cost(void)
 static void paced(void)
 {
 	uint64_t start = now();
-	for (long step = 1; step <= 50000; step++) {
+	for (uint64_t step = 1; step <= 50000; step++) {
 		empty_tasks(first, number / 10000);
 		while (now() < start + step * 100000)
 			continue;

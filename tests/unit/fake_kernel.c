@@ -209,7 +209,8 @@ void fake_follow_waits(struct fake_kernel *kernel)
 	kernel->header.event_count = 2;
 	kernel->counter.waits = opd_waits_create(
 		&kernel->counter,
-		(struct opd_target){ OPD_TARGET_COMMAND, FAKE_PID },
+		(struct opd_target){ .kind = OPD_TARGET_COMMAND,
+				     .pid = FAKE_PID },
 		&kernel->events[1], 1);
 	require(kernel->counter.waits);
 }

@@ -18,6 +18,7 @@
 /* Without --threshold, each list is cut to what fits on a screen. */
 #define USUAL_THREADS 40
 #define USUAL_TEAMS 5
+#define USUAL_LEVELS 20 /* with more, those above 4 go in bands */
 #define USUAL_FUNCTIONS 15
 #define USUAL_FUTEXES 10
 #define USUAL_STACKS 3
@@ -115,15 +116,21 @@ static void put_threads(const struct page *page)
 	pp_put_omitted(page->out, "", page->threads->threads.count - shown);
 }
 
-static void put_level(const struct page *page, const struct pp_level *level,
-		      uint64_t duration)
+/* @level is the sum of those from @first up to its own. */
+static void put_level(const struct page *page, uint32_t first,
+		      const struct pp_level *level, uint64_t duration)
 {
+	char threads[24];
+	int length = snprintf(threads, sizeof(threads), "%" PRIu32, first);
+	if (level->threads != first)
+		snprintf(threads + length, sizeof(threads) - length,
+			 "-%" PRIu32, level->threads);
 	char bar[BAR_WIDTH + 1] = "";
 	double share = percent(level->running, duration);
 	memset(bar, '#',
 	       (size_t)OP_MIN(share / 100 * BAR_WIDTH + 0.5, BAR_WIDTH));
 	struct pp_line line = { page->out, 0 };
-	pp_number_cell(&line, level->threads, ID_WIDTH);
+	pp_cell(&line, threads, ID_WIDTH);
 	time_cell(&line, level->running);
 	pp_percent_cell(&line, share, PERCENT_WIDTH);
 	time_cell(&line, level->runnable);
@@ -132,6 +139,27 @@ static void put_level(const struct page *page, const struct pp_level *level,
 	if (*bar)
 		pp_cell(&line, bar, 0);
 	pp_end_line(&line);
+}
+
+static void put_levels(const struct page *page, const struct pp_team *team)
+{
+	bool banded =
+		page->style->abridged && team->levels.count > USUAL_LEVELS;
+	for (size_t i = 0; i < team->levels.count;) {
+		struct pp_level band = team->levels.items[i++];
+		uint32_t first = band.threads;
+		uint64_t last = banded && first > 4 ? 8 : 0;
+		while (last && last < first)
+			last *= 2;
+		for (; i < team->levels.count &&
+		       team->levels.items[i].threads <= last;
+		     i++) {
+			band.threads = team->levels.items[i].threads;
+			band.running += team->levels.items[i].running;
+			band.runnable += team->levels.items[i].runnable;
+		}
+		put_level(page, first, &band, team->duration);
+	}
 }
 
 static void put_team(const struct page *page, const struct pp_team *team)
@@ -150,8 +178,7 @@ static void put_team(const struct page *page, const struct pp_team *team)
 		": %.2f running on average; serial for %.1f%% of the time\n"
 		"threads  running    %%        runnable   %%\n",
 		running, percent(team->serial, team->duration));
-	OP_EACH(level, &team->levels)
-		put_level(page, level, team->duration);
+	put_levels(page, team);
 }
 
 static void put_teams(const struct page *page)

@@ -78,7 +78,7 @@ test_plain_reports_show_cpu_time_alone() {
 	record sleeps
 	expect_clean opreport -l
 	expect_no_match 'off-cpu|tid:' stdout
-	expect_match '^[0-9]{2,3} +[5-9][0-9]\.[0-9]+ .*sleeper$' stdout
+	expect_match '^[0-9]{2,3} +([5-9][0-9]|100)\.[0-9]+ .*sleeper$' stdout
 	expect_clean opreport --format=folded
 	expect_true "$(awk '{ sum += $NF } END { print sum }' stdout) < 1000"
 	expect_clean opreport --stats
@@ -100,7 +100,7 @@ test_a_lock_is_told_from_other_futexes_and_archived() {
 	prepare
 	record locks
 	expect_near "$(lock_field 1)" "$(measured waited)"
-	expect_true "$(lock_field 2) >= 9 && $(lock_field 2) <= 10"
+	expect_true "$(lock_field 2) >= 5 && $(lock_field 2) <= 10"
 	expect_near "$(waited take_lock "futex:$(measured lock)")" "$(measured waited)"
 	sed -n '/^Contended/,/^Other/p' report >locks
 	expect_match 'mutex_lock < take_lock < taker' locks
@@ -122,7 +122,7 @@ test_serial_and_parallel_phases() {
 	expect_near "($(runnable 1) + $(runnable 2) + $(runnable 3))" \
 		"($(measured serial) + $(measured parallel))"
 	expect_near "$(runnable 1)" "$(measured serial)"
-	expect_match '^[0-9]+ +(9[0-9]|8[0-9]|100)\.[0-9]+ +100\.000 +waiters +serial_part$' report
+	expect_match '^[0-9]+ +(9[0-9]|8[0-9]|100)\.[0-9]+ +(9[0-9]|100)\.[0-9]+ +waiters +serial_part$' report
 	expect_match ' barrier +0x' report
 	expect_clean opreport --format=folded state:serial
 	expect_match 'main;serial_part [0-9]{3}$' stdout

@@ -438,7 +438,7 @@ static uint32_t store_context(const struct visit *visit, uint32_t app,
 	return op_writer_context(counter->recording->writer, &context);
 }
 
-static enum op_account store_sample(struct visit *visit)
+static enum op_account store_sample(struct visit *visit, struct op_row_key *key)
 {
 	struct opd_counter *counter = visit->counter;
 	const struct opd_sample *sample = visit->sample;
@@ -458,16 +458,16 @@ static enum op_account store_sample(struct visit *visit)
 	    !(app.wanted && counter->settings->separate & under_app))
 		return OP_ACCOUNT_FILTERED;
 
-	struct op_row_key key = {
+	*key = (struct op_row_key){
 		.offset = place.location.offset,
 		.image = place.location.image,
 		.context = store_context(visit, app.location.image, task),
 	};
 	enum op_account ending = OP_ACCOUNT_STACK_WHOLE;
 	if (counter->settings->depth)
-		key.caller = store_callers(visit, &ending);
-	if (key.context == OP_NONE || key.caller == OP_NONE ||
-	    !op_writer_count(counter->recording->writer, &key,
+		key->caller = store_callers(visit, &ending);
+	if (key->context == OP_NONE || key->caller == OP_NONE ||
+	    !op_writer_count(counter->recording->writer, key,
 			     (struct op_tally){ 1, sample->weight }))
 		return OP_ACCOUNT_NO_MEMORY;
 	if (counter->settings->depth)
@@ -475,12 +475,13 @@ static enum op_account store_sample(struct visit *visit)
 	return place.mapped ? OP_ACCOUNT_ATTRIBUTED : OP_ACCOUNT_NO_MAPPING;
 }
 
-static inline void count(struct visit *visit)
+static inline enum op_account count(struct visit *visit, struct op_row_key *row)
 {
 	struct opd_recording *recording = visit->counter->recording;
-	enum op_account account =
-		recording->full ? OP_ACCOUNT_DISK_FULL : store_sample(visit);
+	enum op_account account = recording->full ? OP_ACCOUNT_DISK_FULL
+						  : store_sample(visit, row);
 	recording->accounts.of[account]++;
+	return account;
 }
 
 static inline struct visit visit_of(struct opd_counter *counter,
@@ -495,15 +496,18 @@ static inline struct visit visit_of(struct opd_counter *counter,
 void opd_count(struct opd_counter *counter, const struct opd_sample *sample)
 {
 	struct visit visit = visit_of(counter, sample);
-	count(&visit);
+	struct op_row_key row;
+	count(&visit, &row);
 }
 
-void opd_count_trail(struct opd_counter *counter,
+bool opd_count_trail(struct opd_counter *counter,
 		     const struct opd_sample *sample,
-		     const struct opd_trail *trail)
+		     const struct opd_trail *trail, struct op_row_key *row)
 {
-	count(&(struct visit){
-		.counter = counter, .sample = sample, .trail = trail });
+	struct visit visit = { .counter = counter,
+			       .sample = sample,
+			       .trail = trail };
+	return count(&visit, row) == OP_ACCOUNT_ATTRIBUTED;
 }
 
 static enum op_account describe(const struct visit *visit,

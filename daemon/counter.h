@@ -79,10 +79,28 @@ void opd_counter_check_modules(struct opd_counter *counter);
 /** Count @sample: in a row, or else in the account that says why not. */
 void opd_count(struct opd_counter *counter, const struct opd_sample *sample);
 
-/** Likewise for a sample that is at @trail. No process is looked at. */
-void opd_count_trail(struct opd_counter *counter,
+/**
+ * Likewise for a sample that is at @trail. No process is looked at. Returns
+ * whether it was attributed, and if so, to which @row.
+ */
+bool opd_count_trail(struct opd_counter *counter,
 		     const struct opd_sample *sample,
-		     const struct opd_trail *trail);
+		     const struct opd_trail *trail, struct op_row_key *row);
+
+/**
+ * The short way for a sample that differs from an attributed one in its offset
+ * alone, which is set in that one's @row. Not after a flush.
+ */
+static inline void opd_count_again(struct opd_counter *counter,
+				   const struct op_row_key *row,
+				   uint64_t weight)
+{
+	struct opd_recording *recording = counter->recording;
+	bool counted = op_writer_count(recording->writer, row,
+				       (struct op_tally){ 1, weight });
+	recording->accounts
+		.of[counted ? OP_ACCOUNT_ATTRIBUTED : OP_ACCOUNT_NO_MEMORY]++;
+}
 
 /*
  * The steps of counting, for waits, whose rows are complete only later. They

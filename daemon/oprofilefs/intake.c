@@ -4,12 +4,18 @@
 
 #include <inttypes.h>
 
+/* A timer has no count. */
+static uint64_t weight_of(const struct opd_intake *intake, uint32_t event)
+{
+	return OP_MAX(intake->base.events[event].count, 1);
+}
+
 static struct opd_sample sample_of(const struct opd_intake *intake,
 				   const struct opd_driver_task *task,
 				   uint32_t event, uint32_t cpu)
 {
 	return (struct opd_sample){
-		.weight = OP_MAX(intake->base.events[event].count, 1),
+		.weight = weight_of(intake, event),
 		.time = intake->now,
 		.event = event,
 		.cpu = cpu,
@@ -49,7 +55,8 @@ static void count_sample(void *context, const struct opd_driver_sample *taken)
 	struct opd_sample sample =
 		sample_of(intake, &taken->task, taken->counter, taken->cpu);
 	sample.in_kernel = taken->frames[0].in_kernel;
-	opd_count_trail(intake->counter, &sample, &trail);
+	struct op_row_key row;
+	opd_count_trail(intake->counter, &sample, &trail, &row);
 }
 
 static void switch_spu(void *context, uint32_t spu,
@@ -59,28 +66,36 @@ static void switch_spu(void *context, uint32_t spu,
 	intake->spus[spu] = (struct opd_spu){ .context = *now };
 }
 
+static void place_spu_sample(struct opd_intake *intake, uint32_t number,
+			     uint32_t offset)
+{
+	struct opd_files *files = &intake->files;
+	struct opd_spu *spu = &intake->spus[number];
+	const struct opd_spu_context *now = &spu->context;
+	struct opd_spot spot =
+		opd_files_find_spu(files, now->holder, now->distance);
+	spot.offset = offset;
+	/* An SPU file that is run by itself is its own application. */
+	bool alone = now->task.app == now->holder && spot.image &&
+		     spot.image->is_spu && !spot.image->embedded_offset;
+	struct opd_trail trail = { alone ? spot
+					 : opd_files_find(files, now->task.app),
+				   &spot, 1 };
+	struct opd_sample sample = sample_of(intake, &now->task, 0, number);
+	if (opd_count_trail(intake->counter, &sample, &trail, &spu->row))
+		spu->generation = files->generation;
+}
+
 static void count_spu_sample(void *context, uint32_t number, uint32_t offset)
 {
 	struct opd_intake *intake = context;
-	struct opd_files *files = &intake->files;
 	struct opd_spu *spu = &intake->spus[number];
-	if (spu->generation != files->generation) {
-		spu->generation = files->generation;
-		const struct opd_spu_context *now = &spu->context;
-		spu->image =
-			opd_files_find_spu(files, now->holder, now->distance);
-		/* An SPU file that is run by itself is its own application. */
-		bool alone = now->task.app == now->holder && spu->image.image &&
-			     spu->image.image->is_spu &&
-			     !spu->image.image->embedded_offset;
-		spu->app = alone ? spu->image
-				 : opd_files_find(files, now->task.app);
+	if (spu->generation != intake->files.generation) {
+		place_spu_sample(intake, number, offset);
+		return;
 	}
-	spu->image.offset = offset;
-	struct opd_sample sample =
-		sample_of(intake, &spu->context.task, 0, number);
-	struct opd_trail trail = { spu->app, &spu->image, 1 };
-	opd_count_trail(intake->counter, &sample, &trail);
+	spu->row.offset = offset;
+	opd_count_again(intake->counter, &spu->row, weight_of(intake, 0));
 }
 
 static void note_damage(void *context, enum opd_damage damage, uint64_t value)

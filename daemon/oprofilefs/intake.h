@@ -8,9 +8,10 @@
 
 struct opd_spu {
 	struct opd_spu_context context;
-	/* What the context came to in this generation of the files. */
+	/* The row of its last sample, if that was in this generation of files.
+	 */
 	uint64_t generation;
-	struct opd_spot app, image;
+	struct op_row_key row;
 };
 
 /** A source of these bytes starts with it. */

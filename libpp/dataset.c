@@ -26,6 +26,7 @@ void pp_dataset_free(struct pp_dataset *dataset)
 	op_table_free(&dataset->locations);
 	op_table_free(&dataset->nodes);
 	op_table_free(&dataset->rows);
+	op_array_free(&dataset->slices);
 	op_array_free(&dataset->arcs);
 	op_tasks_free(&dataset->tasks);
 	op_activity_free(&dataset->activity);

@@ -22,11 +22,19 @@ struct pp_context {
 struct pp_row_key {
 	uint32_t context, location;
 	uint32_t caller; /* a node; OP_NODE_ROOT unless stacks were loaded */
+	uint32_t slice;	 /* from 1; 0 if it has no time, or none was loaded */
 };
 
 struct pp_row {
 	struct pp_row_key key;
 	struct op_tally tally;
+};
+
+#define PP_MAX_SLICES 128
+
+/** One flush, or several that follow each other. CLOCK_REALTIME. */
+struct pp_slice {
+	uint64_t end, start; /* `end` is the key */
 };
 
 struct pp_dataset {
@@ -38,6 +46,7 @@ struct pp_dataset {
 	struct op_table locations; /* of struct op_location */
 	struct op_table nodes;	   /* of struct op_node, from OP_NODE_FIRST */
 	struct op_table rows;	   /* of struct pp_row */
+	OP_ARRAY(struct pp_slice) slices; /* in order of their ends */
 	OP_ARRAY(struct op_arc) arcs;
 	struct op_activity activity;
 	struct op_table tasks; /* an OP_TASK_TABLE */
@@ -51,6 +60,7 @@ struct pp_dataset {
 
 	/* Private. */
 	struct op_pool image_keys;
+	unsigned slice_bits; /* ends that differ only in these share a slice */
 };
 
 #define PP_AUTO_DATASET OP_AUTO(pp_dataset_free)
@@ -84,6 +94,18 @@ OP_MUST_CHECK bool pp_dataset_count(struct pp_dataset *dataset,
 
 OP_MUST_CHECK bool pp_dataset_symbol(struct pp_dataset *dataset, uint32_t image,
 				     const struct op_symbol *symbol);
+
+/**
+ * Make slices for @count @flushes. To stay within PP_MAX_SLICES, neighbours are
+ * joined, along with their rows; the order of the calls makes no difference.
+ * False when memory runs out.
+ */
+OP_MUST_CHECK bool pp_dataset_add_slices(struct pp_dataset *dataset,
+					 const struct op_slice *flushes,
+					 size_t count);
+
+/** The slice, for a row's key, of the flush that ended at @wall_end. */
+uint32_t pp_dataset_slice(const struct pp_dataset *dataset, uint64_t wall_end);
 
 /** After the last loader: put the saved names in order. */
 void pp_dataset_finish(struct pp_dataset *dataset);

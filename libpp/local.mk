@@ -39,7 +39,8 @@ libpp_libpp_a_SOURCES = \
 	libpp/select/load.c libpp/select/load.h \
 	libpp/select/load_native.c \
 	libpp/select/selector.c \
-	libpp/select/spec.c libpp/select/spec.h
+	libpp/select/spec.c libpp/select/spec.h \
+	libpp/slices.c
 
 libpp_libpp_a_SOURCES += \
 	libpp/format/callgrind.c \

@@ -229,10 +229,11 @@ static bool belongs(const struct epoch *epoch, uint32_t context,
 	       is_kept(epoch->saving, context, location);
 }
 
-static bool add_rows(struct epoch *epoch)
+static bool add_rows(struct epoch *epoch, uint32_t slice)
 {
 	OP_TABLE_EACH(const struct pp_row, row, &epoch->saving->dataset->rows) {
-		if (!belongs(epoch, row->key.context, row->key.location))
+		if (OP_MAX(row->key.slice, 1) != slice ||
+		    !belongs(epoch, row->key.context, row->key.location))
 			continue;
 		struct op_location leaf = location_of(epoch, row->key.location);
 		struct op_row_key key = { leaf.offset, leaf.image, 0, 0, 0 };
@@ -324,6 +325,35 @@ static int copy_images(const struct epoch *epoch, struct op_error *err)
 	return 0;
 }
 
+/* A flush for each slice. What has no time goes in the first. */
+static int cut_flushes(struct epoch *epoch, const struct op_accounts *accounts,
+		       struct op_error *err)
+{
+	static const struct op_accounts none;
+	const struct pp_dataset *dataset = epoch->saving->dataset;
+	const struct pp_slice whole = { dataset->last_time,
+					dataset->first_time };
+	uint32_t count = OP_MAX(dataset->slices.count, 1);
+	for (uint32_t i = 0; i < count; i++) {
+		const struct pp_slice *span =
+			dataset->slices.count ? &dataset->slices.items[i]
+					      : &whole;
+		struct op_slice slice = { .start = span->start - whole.start,
+					  .end = span->end - whole.start,
+					  .wall_end = span->end };
+		OP_AUTO(op_flush_free) struct op_flush next = { 0 };
+		if (!add_rows(epoch, i + 1))
+			return op_out_of_memory(err);
+		if (op_writer_cut(epoch->writer, slice,
+				  i || !accounts ? &none : accounts,
+				  i + 1 == count, &next, err) < 0)
+			return -1;
+		if (!op_flush_join(&epoch->flush, &next))
+			return op_out_of_memory(err);
+	}
+	return 0;
+}
+
 static int write_epoch(const struct saving *saving, uint32_t id,
 		       const char *path, struct op_error *err)
 {
@@ -350,16 +380,10 @@ static int write_epoch(const struct saving *saving, uint32_t id,
 		return op_out_of_memory(err);
 	for (uint32_t node = 0; node < OP_NODE_FIRST; node++)
 		epoch.nodes[node] = node;
-	if (!add_rows(&epoch) || !add_arcs(&epoch) || !add_activity(&epoch) ||
-	    !add_tasks(&epoch))
+	if (!add_arcs(&epoch) || !add_activity(&epoch) || !add_tasks(&epoch))
 		return op_out_of_memory(err);
 
-	struct op_slice slice = { .end = dataset->last_time -
-					 dataset->first_time,
-				  .wall_end = dataset->last_time };
-	struct op_accounts none = { { 0 } };
-	if (op_writer_cut(epoch.writer, slice, id ? &none : &dataset->accounts,
-			  true, &epoch.flush, err) < 0 ||
+	if (cut_flushes(&epoch, id ? NULL : &dataset->accounts, err) < 0 ||
 	    op_epoch_directory_create(&epoch.directory, path, err) < 0 ||
 	    copy_images(&epoch, err) < 0)
 		return -1;

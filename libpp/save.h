@@ -12,9 +12,10 @@ struct pp_save_filter {
 
 /**
  * Create the session @path, whose parent exists, with what @filter keeps of
- * @dataset; a NULL @filter keeps all. The stacks, saved names and copies of
- * images that it needs go with it, and the accounts are carried over whole.
- * Fails if @path exists, and leaves nothing there after any other failure.
+ * @dataset; a NULL @filter keeps all. The stacks, slices, saved names and
+ * copies of images that it needs go with it, and the accounts are carried over
+ * whole. Fails if @path exists, and leaves nothing there after any other
+ * failure.
  */
 OP_MUST_CHECK int pp_save(const struct pp_dataset *dataset,
 			  const struct pp_save_filter *filter, const char *path,

@@ -74,6 +74,46 @@ int op_flush_write(const struct op_flush *flush,
 	return 0;
 }
 
+/* By file, with the index last, and then by place. */
+static int compare_pieces(const void *left, const void *right)
+{
+	const struct op_flush_piece *a = left, *b = right;
+	int order = !strcmp(a->file, OP_INDEX_FILE) -
+		    !strcmp(b->file, OP_INDEX_FILE);
+	if (!order)
+		order = strcmp(a->file, b->file);
+	return order ? order : OP_COMPARE(a->offset, b->offset);
+}
+
+bool op_flush_join(struct op_flush *flush, struct op_flush *next)
+{
+	if (!OP_RESERVE(&flush->pieces,
+			flush->pieces.count + next->pieces.count))
+		return false;
+	OP_EACH(piece, &next->pieces)
+		flush->pieces.items[flush->pieces.count++] = *piece;
+	next->pieces.count = 0;
+	flush->closes_epoch = next->closes_epoch;
+
+	OP_SORT(&flush->pieces, compare_pieces);
+	struct op_flush_piece *last = NULL;
+	bool room = true;
+	size_t kept = 0;
+	OP_EACH(piece, &flush->pieces) {
+		if (!last || strcmp(last->file, piece->file) != 0) {
+			last = &flush->pieces.items[kept++];
+			*last = *piece;
+			continue;
+		}
+		op_put_bytes(&last->bytes, piece->bytes.bytes,
+			     piece->bytes.size);
+		room = room && !last->bytes.failed;
+		op_buffer_free(&piece->bytes);
+	}
+	flush->pieces.count = kept;
+	return room;
+}
+
 void op_flush_free(struct op_flush *flush)
 {
 	OP_EACH(piece, &flush->pieces)

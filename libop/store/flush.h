@@ -34,6 +34,13 @@ OP_MUST_CHECK int op_flush_write(const struct op_flush *flush,
 				 const struct op_epoch_directory *directory,
 				 struct op_error *err);
 
+/**
+ * Move @next, which was cut right after it, into @flush, so that each file is
+ * synced once. Only for a session that is thrown away if the writing does not
+ * finish. False when memory runs out; then neither may be written.
+ */
+OP_MUST_CHECK bool op_flush_join(struct op_flush *flush, struct op_flush *next);
+
 /** Release the pieces. @flush is empty afterwards. */
 void op_flush_free(struct op_flush *flush);
 

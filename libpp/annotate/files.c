@@ -279,6 +279,35 @@ void pp_source_files_free(struct pp_source_files *files)
 	op_pool_free(&files->strings);
 }
 
+/* Whether @user, going by owners' and others' bits alone, can read @path. */
+static bool is_open_to(uid_t user, const char *path)
+{
+	OP_AUTO_FREE char *real = realpath(path, NULL);
+	for (mode_t bit = S_IROTH; real && *real; bit = S_IXOTH) {
+		struct stat status;
+		if (stat(real, &status) < 0 ||
+		    !(status.st_uid == user || status.st_mode & bit))
+			return false;
+		*strrchr(real, '/') = '\0';
+	}
+	return real != NULL;
+}
+
+bool pp_source_may_be_sent(const struct pp_profile *profile, uint32_t image,
+			   const char *source)
+{
+	const char *binary = profile->names.binaries[image].path;
+	const char *copy = profile->dataset.images.items[image].copy;
+	struct stat status;
+	if (!binary || stat(binary, &status) < 0)
+		return false;
+	/* Root's session has copies of everyone's programs. */
+	if (!status.st_uid && copy && strcmp(binary, copy) == 0)
+		return is_open_to((uid_t)-1, source);
+	return !status.st_uid || status.st_uid == geteuid() ||
+	       is_open_to(status.st_uid, source);
+}
+
 /* GCC and Clang end a line at a lone CR too. In UTF-16 a NUL follows it. */
 static bool ends_line(const uint8_t *bytes, size_t left)
 {

@@ -61,6 +61,14 @@ pp_source_files_spelling(const struct pp_source_files *files, uint32_t index);
 
 void pp_source_files_free(struct pp_source_files *files);
 
+/**
+ * Whether the file at @source, which @image names, may go into something that
+ * is sent to others. Debug information can name any file: it must not get the
+ * owner of a binary one that only we can read.
+ */
+bool pp_source_may_be_sent(const struct pp_profile *profile, uint32_t image,
+			   const char *source);
+
 /** A file's bytes, cut into lines as compilers count them. */
 struct pp_source_text {
 	struct op_buffer bytes;

@@ -294,7 +294,8 @@ static int archive_session(struct archiver *archiver, char **name,
 	struct pp_query query = *request->query;
 	query.demangling = PP_DEMANGLE_NONE;
 	query.merge = PP_MERGE_ALL;
-	query.needs = PP_NEED_CALLS | PP_NEED_WAITS | PP_NEED_TASKS;
+	query.needs = PP_NEED_CALLS | PP_NEED_WAITS | PP_NEED_TASKS |
+		      PP_NEED_SLICES;
 	if (request->with_sources)
 		query.needs |= PP_SOURCES_NEED;
 	PP_AUTO_PROFILE struct pp_profile profile = { 0 };

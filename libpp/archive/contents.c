@@ -209,39 +209,6 @@ int pp_pack_binaries(struct pp_packer *packer, struct pp_profile *profile,
 	return 0;
 }
 
-/* Whether @user, going by owners' and others' bits alone, can read @path. */
-static bool is_open_to(uid_t user, const char *path)
-{
-	OP_AUTO_FREE char *real = realpath(path, NULL);
-	for (mode_t bit = S_IROTH; real && *real; bit = S_IXOTH) {
-		struct stat status;
-		if (stat(real, &status) < 0 ||
-		    !(status.st_uid == user || status.st_mode & bit))
-			return false;
-		*strrchr(real, '/') = '\0';
-	}
-	return real != NULL;
-}
-
-/*
- * Debug information can name any file, and archives are sent to others: it
- * must not get another user a file that only we can read.
- */
-static bool may_name(const struct pp_profile *profile, uint32_t image,
-		     const char *source)
-{
-	const char *binary = profile->names.binaries[image].path;
-	const char *copy = profile->dataset.images.items[image].copy;
-	struct stat status;
-	if (!binary || stat(binary, &status) < 0)
-		return false;
-	/* Root's session has copies of everyone's programs. */
-	if (!status.st_uid && copy && strcmp(binary, copy) == 0)
-		return is_open_to((uid_t)-1, source);
-	return !status.st_uid || status.st_uid == geteuid() ||
-	       is_open_to(status.st_uid, source);
-}
-
 static int pack_files(struct pp_packer *packer,
 		      const struct pp_profile *profile,
 		      const struct pp_source_files *files, struct op_error *err)
@@ -257,7 +224,7 @@ static int pack_files(struct pp_packer *packer,
 			return op_out_of_memory(err);
 		if (!unseen)
 			continue;
-		if (!may_name(profile, file->image, file->path))
+		if (!pp_source_may_be_sent(profile, file->image, file->path))
 			op_warn(packer->request->log,
 				"the source %s is left out, as the owner of %s "
 				"may not be able to read it",

@@ -6,8 +6,16 @@
 #include <inttypes.h>
 #include <yajl/yajl_gen.h>
 
+/* After "<!--", HTML may miss the end of a script. yajl never splits it. */
 static void write_out(void *out, const char *bytes, size_t size)
 {
+	for (const char *mark;
+	     size > 1 && (mark = memmem(bytes, size, "<!", 2));) {
+		fwrite_unlocked(bytes, 1, mark - bytes, out);
+		fputs("<\\u0021", out);
+		size -= mark + 2 - bytes;
+		bytes = mark + 2;
+	}
 	fwrite_unlocked(bytes, 1, size, out);
 }
 

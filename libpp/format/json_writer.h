@@ -13,7 +13,7 @@ struct pp_json {
 	bool failed;
 };
 
-/** With "/" escaped, so that the text can also stand inside a <script>. */
+/** With "/" and "<!" escaped, so that the text can stand inside a <script>. */
 void pp_json_begin(struct pp_json *json, FILE *out);
 OP_MUST_CHECK int pp_json_finish(struct pp_json *json, struct op_error *err);
 

@@ -320,8 +320,10 @@ int pp_profile_build(struct pp_profile *profile, const struct pp_spec *spec,
 {
 	*profile = (struct pp_profile){ .query = query };
 	pp_dataset_init(&profile->dataset);
-	if (pp_load(&profile->dataset, spec, query->session_dir,
-		    query->needs & PP_NEED_CALLS, log, err) < 0 ||
+	unsigned parts = (query->needs & PP_NEED_CALLS ? PP_LOAD_STACKS : 0) |
+			 (query->needs & PP_NEED_SLICES ? PP_LOAD_SLICES : 0);
+	if (pp_load(&profile->dataset, spec, query->session_dir, parts, log,
+		    err) < 0 ||
 	    pp_settle_spu_images(&profile->dataset, &query->search, err) < 0 ||
 	    select_samples(profile, spec, err) < 0)
 		return -1;

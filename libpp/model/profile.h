@@ -36,6 +36,7 @@ enum pp_need {
 	PP_NEED_DETAILS = 1 << 3,      /* pp_profile.details */
 	PP_NEED_CALLS = 1 << 4,	       /* callers and arcs, with their places */
 	PP_NEED_INLINES = 1 << 5,      /* pp_place's inlined functions */
+	PP_NEED_SLICES = 1 << 6,       /* pp_row_key.slice */
 	/** The event off-cpu, which otherwise has to be asked for by name. */
 	PP_NEED_WAITS = 1 << 8,
 	PP_NEED_TASKS = 1 << 9, /* which will do where there are no samples */

@@ -13,7 +13,7 @@ struct loading {
 	char *archive;
 	char *samples; /* DIR/samples */
 	op_list paths;
-	bool with_stacks;
+	unsigned parts;
 	uint64_t since;
 	op_list warnings; /* held back until the reading is known to be sound */
 	bool moved;	  /* a session was renamed while it was read */
@@ -134,8 +134,13 @@ static int load_session(struct loading *loading, const char *path,
 		return op_out_of_memory(err);
 	struct op_log log = { hold_warning, loading };
 	struct pp_session session = {
-		dir,  path,	     loading->archive, loading->with_stacks,
-		&log, loading->since
+		.dir = dir,
+		.path = path,
+		.archive = loading->archive,
+		.with_stacks = loading->parts & PP_LOAD_STACKS,
+		.with_slices = loading->parts & PP_LOAD_SLICES,
+		.log = &log,
+		.since = loading->since,
 	};
 	int result = op_session_is_oprofile(dir, ".")
 			     ? pp_load_oprofile(dataset, &session, err)
@@ -158,12 +163,12 @@ static int load_sessions(struct loading *loading, struct op_error *err)
 }
 
 int pp_load(struct pp_dataset *dataset, const struct pp_spec *spec,
-	    const char *session_dir, bool with_stacks, const struct op_log *log,
+	    const char *session_dir, unsigned parts, const struct op_log *log,
 	    struct op_error *err)
 {
 	OP_AUTO(release)
 	struct loading loading = { .dataset = dataset,
-				   .with_stacks = with_stacks,
+				   .parts = parts,
 				   .since = spec->since };
 	if (find_samples(&loading, spec, session_dir, err) < 0 ||
 	    find_sessions(&loading, spec, err) < 0)

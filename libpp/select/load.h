@@ -4,6 +4,12 @@
 
 #include "libpp/select/spec.h"
 
+/** What a report may want kept with each row, at the cost of more rows. */
+enum pp_load_part {
+	PP_LOAD_STACKS = 1 << 0,
+	PP_LOAD_SLICES = 1 << 1,
+};
+
 /** One session, as its loader is given it. */
 struct pp_session {
 	int dir; /* open */
@@ -12,17 +18,18 @@ struct pp_session {
 	bool with_stacks;    /* else leave out callers and arcs */
 	const struct op_log *log;
 	uint64_t since; /* as in the specification */
+	bool with_slices;
 };
 
 /**
  * Load the sessions of @spec into the initialized @dataset. @session_dir may
  * be NULL for the default. A running daemon is asked to flush first. A session
  * that is reset or saved meanwhile is read afresh. Damage gets a warning; a
- * session that is not there is an error.
+ * session that is not there is an error. @parts are enum pp_load_part bits.
  */
 OP_MUST_CHECK int pp_load(struct pp_dataset *dataset,
 			  const struct pp_spec *spec, const char *session_dir,
-			  bool with_stacks, const struct op_log *log,
+			  unsigned parts, const struct op_log *log,
 			  struct op_error *err);
 
 /** Add a session in opscope's own format to @dataset. */

@@ -144,7 +144,6 @@ static bool add_calls(struct translation *ids)
 static int add_row(void *context, const struct op_slice *slice,
 		   const struct op_row *row, struct op_error *err)
 {
-	(void)slice;
 	const struct translation *ids = context;
 	struct pp_row_key key = {
 		.context = ids->contexts[row->key.context],
@@ -154,6 +153,7 @@ static int add_row(void *context, const struct op_slice *slice,
 		.caller = ids->session->with_stacks
 				  ? ids->nodes[row->key.caller]
 				  : OP_NODE_ROOT,
+		.slice = pp_dataset_slice(ids->dataset, slice->wall_end),
 	};
 	return pp_dataset_count(ids->dataset, key, row->tally)
 		       ? 0
@@ -216,6 +216,9 @@ static int load_epoch(struct pp_dataset *dataset,
 	    !add_images(&ids) || !add_contexts(&ids) || !add_tasks(&ids) ||
 	    !op_activity_add(&dataset->activity, &epoch.activity,
 			     ids.contexts) ||
+	    (session->with_slices &&
+	     !pp_dataset_add_slices(dataset, epoch.slices.items,
+				    epoch.slices.count)) ||
 	    (session->with_stacks &&
 	     (!add_locations(&ids) || !add_calls(&ids))))
 		return op_out_of_memory(err);

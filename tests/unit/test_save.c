@@ -16,7 +16,8 @@ static uint32_t random_location(struct pp_dataset *dataset, uint64_t *seed)
 	return pp_dataset_location(dataset, image, test_random(seed) % 50);
 }
 
-static void add_random_row(struct pp_dataset *dataset, uint64_t *seed)
+static void add_random_row(struct pp_dataset *dataset, uint64_t *seed,
+			   uint64_t now)
 {
 	uint64_t bits = test_random(seed);
 	struct pp_context context = {
@@ -32,7 +33,8 @@ static void add_random_row(struct pp_dataset *dataset, uint64_t *seed)
 	};
 	struct pp_row_key key = { pp_dataset_context(dataset, &context),
 				  random_location(dataset, seed),
-				  (bits >> 32) % OP_NODE_FIRST };
+				  (bits >> 32) % OP_NODE_FIRST,
+				  pp_dataset_slice(dataset, now) };
 	for (unsigned depth = (bits >> 40) % 5; depth; depth--)
 		key.caller = pp_dataset_node(
 			dataset,
@@ -42,9 +44,9 @@ static void add_random_row(struct pp_dataset *dataset, uint64_t *seed)
 		dataset, key, (struct op_tally){ bits >> 30, bits >> 20 }));
 }
 
-static void fill(struct pp_dataset *dataset)
+/* 1000 flushes of 2 ns, in the order that @stride takes; with 0, none. */
+static void fill_in_slices(struct pp_dataset *dataset, uint64_t stride)
 {
-	uint64_t seed = 7;
 	pp_dataset_init(dataset);
 	for (uint64_t i = 0; i < EVENTS; i++)
 		pp_dataset_event(dataset, &(struct op_event){ .name = "E",
@@ -57,11 +59,22 @@ static void fill(struct pp_dataset *dataset)
 						  paths[i], 2) };
 		pp_dataset_image(dataset, &image, NULL);
 	}
-	for (int i = 0; i < 2000; i++)
-		add_random_row(dataset, &seed);
+	for (uint64_t i = 0; i < 1000; i++) {
+		uint64_t now = 1002 + 2 * (stride ? i * stride % 1000 : i);
+		uint64_t seed = now;
+		struct op_slice flush = { .end = 2, .wall_end = now };
+		ck_assert(pp_dataset_add_slices(dataset, &flush, stride != 0));
+		add_random_row(dataset, &seed, now);
+		add_random_row(dataset, &seed, now);
+	}
 	dataset->accounts.of[OP_ACCOUNT_LOST] = 12;
 	dataset->first_time = 1000;
 	dataset->last_time = 3000;
+}
+
+static void fill(struct pp_dataset *dataset)
+{
+	fill_in_slices(dataset, 0);
 }
 
 static uint64_t mix(uint64_t digest, uint64_t value)
@@ -98,6 +111,7 @@ static uint64_t digest_of(const struct pp_dataset *dataset,
 			strlen(pp_label_of(dataset, row->key.context,
 					   OP_LABEL_CGROUP)),
 			context->separate,
+			row->key.slice,
 			row->tally.count,
 			row->tally.weight,
 		};
@@ -121,7 +135,11 @@ static void save_and_load(const struct pp_dataset *dataset,
 	pp_dataset_init(loaded);
 	assert_ok(pp_save(dataset, filter, "saved", &err));
 	OP_AUTO_CLOSE int dir = op_directory_open(AT_FDCWD, "saved");
-	struct pp_session session = { dir, "saved", NULL, true, &test_log, 0 };
+	struct pp_session session = { .dir = dir,
+				      .path = "saved",
+				      .with_stacks = true,
+				      .with_slices = dataset->slices.count,
+				      .log = &test_log };
 	assert_ok(pp_load_native(loaded, &session, &err));
 	ck_assert_str_eq(test_warnings, "");
 	ck_assert_uint_eq(digest_of(loaded, NULL), digest_of(dataset, filter));
@@ -139,6 +157,37 @@ START_TEST(a_whole_dataset_survives)
 	for (uint32_t i = 0; i < EVENTS; i++)
 		ck_assert_uint_eq(loaded.events.items[i].count, i + 1);
 	assert_fails(pp_save(&dataset, NULL, "saved", &err), "File exists");
+}
+END_TEST
+
+static void assert_same_slices(const struct pp_dataset *a,
+			       const struct pp_dataset *b)
+{
+	ck_assert_uint_eq(a->slices.count, b->slices.count);
+	ck_assert_mem_eq(a->slices.items, b->slices.items,
+			 a->slices.count * sizeof(struct pp_slice));
+	ck_assert_uint_eq(digest_of(a, NULL), digest_of(b, NULL));
+}
+
+START_TEST(slices_are_bounded_in_any_order_and_survive)
+{
+	PP_AUTO_DATASET struct pp_dataset dataset;
+	PP_AUTO_DATASET struct pp_dataset shuffled;
+	PP_AUTO_DATASET struct pp_dataset loaded;
+	fill_in_slices(&dataset, 1);
+	ck_assert_uint_le(dataset.slices.count, PP_MAX_SLICES);
+	ck_assert_uint_gt(dataset.slices.count, PP_MAX_SLICES / 2);
+	uint64_t reached = dataset.first_time;
+	OP_EACH(slice, &dataset.slices) {
+		ck_assert_uint_eq(slice->start, reached);
+		reached = slice->end;
+	}
+	ck_assert_uint_eq(reached, dataset.last_time);
+	fill_in_slices(&shuffled, 377);
+	assert_same_slices(&dataset, &shuffled);
+	save_and_load(&dataset, NULL, &loaded);
+	assert_same_slices(&dataset, &loaded);
+	ck_assert_uint_eq(loaded.accounts.of[OP_ACCOUNT_LOST], 12);
 }
 END_TEST
 
@@ -180,6 +229,7 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
 	tcase_add_test(tests, a_whole_dataset_survives);
+	tcase_add_test(tests, slices_are_bounded_in_any_order_and_survive);
 	tcase_add_test(tests, a_part_takes_its_names_and_copies_along);
 	tcase_add_test(tests, a_failure_leaves_nothing);
 }

@@ -63,3 +63,4 @@ libpp/format/pprof.pb-c.h: libpp/format/pprof.proto
 include libpp/oprofile/local.mk
 include libpp/annotate/local.mk
 include libpp/symbols/local.mk
+include libpp/viewer/local.mk

@@ -10,7 +10,7 @@ pp_oparchive_LDADD = $(COMMAND_LIBS) $(OPCODES_LIBS)
 
 bin_PROGRAMS += pp/opreport
 pp_opreport_SOURCES = pp/opreport.c pp/live.c pp/live.h pp/views.c pp/views.h
-pp_opreport_LDADD = $(COMMAND_LIBS) $(XML_LIBS) $(EXPORT_LIBS)
+pp_opreport_LDADD = $(COMMAND_LIBS) $(XML_LIBS) $(EXPORT_LIBS) $(OPCODES_LIBS)
 dist_pkgdata_DATA = doc/opreport.xsd doc/profile.schema.json
 
 bin_PROGRAMS += pp/opgprof

@@ -19,6 +19,7 @@ enum option {
 	REVERSE,
 	GLOBAL_PERCENT,
 	INCLUSIVE,
+	NO_CODE,
 	XML,
 	LIVE,
 	SORT,
@@ -47,10 +48,13 @@ static const struct poptOption options[] = {
 	PP_FLAG("reverse-sort", 'r', REVERSE, "reverse the order"),
 	PP_FLAG("global-percent", '%', GLOBAL_PERCENT,
 		"give nested rows as shares of the whole"),
-	PP_VALUE("format", 0, FORMAT,
-		 "text, xml, json, folded, pprof or callgrind; by default as "
-		 "-o's extension says, else text",
-		 "FORMAT"),
+	PP_VALUE(
+		"format", 0, FORMAT,
+		"text, html, xml, json, folded, pprof or callgrind; by default "
+		"as -o's extension says, else text",
+		"FORMAT"),
+	PP_FLAG("no-code", 0, NO_CODE,
+		"leave source and assembly out of an HTML page"),
 	PP_FLAG("xml", 'X', XML, "the same as --format=xml"),
 	PP_VALUE("output-file", 'o', OUTPUT, "write to this file", "FILE"),
 	PP_FLAG("live", 0, LIVE,
@@ -113,9 +117,9 @@ static int check_choices(const struct choices *choices, bool differential,
 			err,
 			"--live shows one profile, as text, on the screen");
 	if (choices->view->binary && !choices->output && isatty(STDOUT_FILENO))
-		return op_reject(err,
-				 "%s is a binary format: name a file with -o",
-				 choices->view->name);
+		return op_reject(
+			err, "%s is not for a terminal: name a file with -o",
+			choices->view->name);
 	return pp_view_check(choices->view,
 			     PP_WITH_DETAILS * given[DETAILS] |
 				     PP_WITH_CALL_GRAPH * given[CALL_GRAPH] |
@@ -125,6 +129,7 @@ static int check_choices(const struct choices *choices, bool differential,
 				     PP_WITH_ADDRESSES * given[ADDRESSES] |
 				     PP_WITH_GLOBAL_PERCENT *
 					     given[GLOBAL_PERCENT] |
+				     PP_WITH_NO_CODE * given[NO_CODE] |
 				     PP_WITH_BASELINE * differential,
 			     err);
 }
@@ -143,6 +148,7 @@ static void settle_style(struct choices *choices,
 	style->no_header = given[NO_HEADER];
 	style->inclusive = given[INCLUSIVE];
 	style->abridged = command->threshold < 0;
+	style->no_code = given[NO_CODE];
 	style->bottom_up = choices->view->bottom_up;
 	style->order.reverse = given[REVERSE];
 	style->order.long_names = given[LONG_NAMES];

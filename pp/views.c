@@ -14,6 +14,8 @@
 	 PP_WITH_ADDRESSES)
 /* Without it a tree of a real program runs to many thousands of lines. */
 #define TREE_THRESHOLD 0.5
+/* A page holds the source and assembly of functions with this share. */
+#define CODE_THRESHOLD 0.2
 
 const struct pp_view pp_views[] = {
 	{ .name = "text", .write = pp_write_text, .takes = ~0U },
@@ -45,6 +47,15 @@ const struct pp_view pp_views[] = {
 	  .needs = PP_NEED_CALLS | LINES,
 	  .merge = ONE_COLUMN_EACH_EVENT | PP_MERGE_LIB,
 	  .takes = IMPLIED },
+	{ .name = "html",
+	  .files = { "*.html", "*.htm" },
+	  .write = pp_write_html,
+	  .needs = STACKS | LINES | PP_NEED_DETAILS | PP_NEED_SLICES |
+		   PP_NEED_WAITS | PP_NEED_TASKS,
+	  .merge = ONE_COLUMN_EACH_EVENT | PP_MERGE_LIB,
+	  .takes = IMPLIED | PP_WITH_BASELINE | PP_WITH_NO_CODE,
+	  .threshold = CODE_THRESHOLD,
+	  .binary = true },
 	{ .name = "top-down",
 	  .help = "show the stacks as a tree from their roots",
 	  .write = pp_write_tree,
@@ -115,7 +126,8 @@ static const char *name_of(unsigned extras)
 		"--details",	    "--callgraph",
 		"--inclusive",	    "--accumulated",
 		"--debug-info",	    "--show-address",
-		"--global-percent", "a differential specification"
+		"--global-percent", "a differential specification",
+		"--no-code"
 	};
 	return names[__builtin_ctz(extras)];
 }

@@ -14,6 +14,7 @@ enum pp_extra {
 	PP_WITH_ADDRESSES = 1 << 5,
 	PP_WITH_GLOBAL_PERCENT = 1 << 6,
 	PP_WITH_BASELINE = 1 << 7, /* a differential specification */
+	PP_WITH_NO_CODE = 1 << 8,
 };
 
 struct pp_view {

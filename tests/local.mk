@@ -39,6 +39,7 @@ include tests/pitfalls/local.mk
 if REPORTING
 include tests/annotate.mk
 include tests/exports.mk
+include tests/html.mk
 include tests/symbols.mk
 include tests/oprofile.mk
 include tests/tasks.mk

@@ -21,6 +21,7 @@ struct pp_style {
 	bool no_header;	       /* -n */
 	bool inclusive;	       /* --inclusive */
 	bool abridged;	       /* no threshold was given */
+	bool no_code;	       /* --no-code */
 	bool bottom_up;	       /* of a tree */
 };
 
@@ -72,6 +73,21 @@ pp_format pp_write_json;
 pp_format pp_write_pprof;
 /** For KCachegrind, with a class for each event; CALLS and both LINES. */
 pp_format pp_write_callgrind;
+/**
+ * One page with all the views; CALLS, INLINES, both LINES, DETAILS, SLICES,
+ * WAITS and TASKS, with a class for each event and PP_MERGE_LIB.
+ */
+pp_format pp_write_html;
+
+struct pp_json;
+
+/** The members of the JSON export that tell of the machine, times and losses.
+ */
+void pp_put_json_recording(struct pp_json *json,
+			   const struct pp_dataset *dataset);
+
+/** A paragraph for each part of the waits that could not be recorded. */
+pp_format pp_write_wait_gaps;
 
 /** What became of every sample of @dataset. */
 pp_format pp_write_accounts;

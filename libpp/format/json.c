@@ -71,8 +71,8 @@ static void put_source(struct document *document, struct pp_source source)
 	pp_json_number(&document->json, "line", source.line);
 }
 
-static void put_recording(struct pp_json *json,
-			  const struct pp_dataset *dataset)
+void pp_put_json_recording(struct pp_json *json,
+			   const struct pp_dataset *dataset)
 {
 	pp_json_object(json, "machine");
 	pp_json_string(json, "host", dataset->machine.host);
@@ -273,7 +273,7 @@ int pp_write_json(const struct pp_report *report, struct op_error *err)
 	pp_json_object(json, NULL);
 	pp_json_number(json, "opscope_profile", SCHEMA_VERSION);
 	pp_json_string(json, "command", report->command_line);
-	put_recording(json, dataset);
+	pp_put_json_recording(json, dataset);
 	put_events(json, profile);
 	put_samples(&document);
 	put_table(&document, "calls", &document.nodes, put_call);

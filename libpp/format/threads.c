@@ -49,34 +49,38 @@ static const char *image_name(const struct page *page, uint32_t image)
 	return page->style->order.long_names ? name->full : name->base;
 }
 
-static void put_gaps(const struct page *page)
+int pp_write_wait_gaps(const struct pp_report *report, struct op_error *err)
 {
-	const uint64_t *of = page->profile->dataset.accounts.of;
-	uint32_t flags = page->threads->flags;
+	(void)err;
+	const struct pp_dataset *dataset = &report->profile->dataset;
+	FILE *out = report->out;
+	const uint64_t *of = dataset->accounts.of;
+	uint32_t flags = pp_wait_flags(dataset);
 	if (flags & OP_EVENT_NO_STACKS)
 		fputs("Missing: the stacks of waits, and so the locks. To "
 		      "record them, use sudo or set\n"
 		      "kernel.perf_event_paranoid to 1.\n",
-		      page->out);
+		      out);
 	else if (flags & OP_EVENT_NO_FUTEXES)
 		fputs("Missing: the locks, which need kernel symbols and the "
 		      "registers of x86 or AArch64.\n",
-		      page->out);
+		      out);
 	if (flags & OP_EVENT_NO_PREEMPTION)
 		fputs("Missing: preemption, which Linux tells of since 4.17. "
 		      "It is counted as blocked.\n",
-		      page->out);
+		      out);
 	if (of[OP_ACCOUNT_LOST_RECORDS])
-		fprintf(page->out,
+		fprintf(out,
 			"Missing: %" PRIu64 " records were lost. The time "
 			"that they leave open is \"unknown\".\n",
 			of[OP_ACCOUNT_LOST_RECORDS]);
 	if (of[OP_ACCOUNT_LOST_WAIT_STACKS])
-		fprintf(page->out,
+		fprintf(out,
 			"Missing: the stacks of %" PRIu64 " switches were "
 			"lost, so locks may have had longer waits.\n"
 			"Record with --unwind=fp or a smaller --stack-size.\n",
 			of[OP_ACCOUNT_LOST_WAIT_STACKS]);
+	return 0;
 }
 
 static void put_thread(const struct page *page, const struct pp_thread *thread)
@@ -341,7 +345,7 @@ int pp_write_threads(const struct pp_report *report, struct op_error *err)
 			     report->style };
 	if (!report->style->no_header)
 		pp_put_cpu_line(page.out, &page.profile->dataset.machine, "");
-	put_gaps(&page);
+	pp_write_wait_gaps(report, err);
 	put_threads(&page);
 	put_teams(&page);
 	put_serial(&page);

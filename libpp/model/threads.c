@@ -200,13 +200,20 @@ static bool find_serial(struct pp_threads *threads,
 	return true;
 }
 
+uint32_t pp_wait_flags(const struct pp_dataset *dataset)
+{
+	uint32_t flags = 0;
+	OP_EACH(event, &dataset->events)
+		if (event->flags & OP_EVENT_OFF_CPU)
+			flags |= event->flags;
+	return flags;
+}
+
 int pp_threads_build(struct pp_threads *threads,
 		     const struct pp_profile *profile, struct op_error *err)
 {
-	*threads = (struct pp_threads){ 0 };
-	OP_EACH(event, &profile->dataset.events)
-		if (event->flags & OP_EVENT_OFF_CPU)
-			threads->flags |= event->flags;
+	*threads = (struct pp_threads){ .flags = pp_wait_flags(
+						&profile->dataset) };
 	OP_AUTO_TABLE struct op_table teams =
 		OP_TABLE(struct pp_team, uint32_t);
 	return find_threads(threads, &teams, profile) &&

@@ -3,7 +3,7 @@
 # shellcheck source=../lib.sh
 . "$OP_SOURCE/tests/bench/lib.sh"
 
-EXPORTS=(json pprof callgrind)
+EXPORTS=(html json pprof callgrind)
 
 one_run() {
 	local wall cpu format

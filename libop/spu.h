@@ -8,6 +8,11 @@
 
 #include "libop/elf.h"
 
+/* musl lacks it. */
+#ifndef EM_SPU
+#define EM_SPU 23
+#endif
+
 #define OP_SPU_LOCAL_STORE UINT64_C(0x40000)
 /** The kernel adds this to an address that is in none of the segments. */
 #define OP_SPU_UNMAPPED UINT64_C(0x10000000)

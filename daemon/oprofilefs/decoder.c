@@ -290,13 +290,15 @@ static size_t take_words(struct opd_decoder *decoder, const void *bytes,
 void opd_decoder_feed(struct opd_decoder *decoder, const void *bytes,
 		      size_t size)
 {
-	const uint8_t *next = bytes, *end = next + size;
-	while (next < end) {
+	struct op_cursor in = op_cursor_over(bytes, size, false);
+	while (op_cursor_left(&in)) {
 		if (!decoder->partial_size)
-			next += take_words(decoder, next, (size_t)(end - next));
-		if (next == end)
+			in.position +=
+				take_words(decoder, in.bytes + in.position,
+					   op_cursor_left(&in));
+		if (!op_cursor_left(&in))
 			break;
-		decoder->partial[decoder->partial_size++] = *next++;
+		decoder->partial[decoder->partial_size++] = op_read_u8(&in);
 		if (take_words(decoder, decoder->partial,
 			       decoder->partial_size))
 			decoder->partial_size = 0;

@@ -7,6 +7,7 @@
 #include <sys/mount.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define MOUNT_POINT "/dev/oprofile"
 #define OPROFILEFS_MAGIC 0x6f70726f

@@ -5,7 +5,7 @@ FUZZ_ARCHIVES = tests/unit/libunit.a $(noinst_LIBRARIES)
 EXTRA_DIST += tests/fuzz
 
 .PHONY: fuzz
-fuzz: $(FUZZ_ARCHIVES)
+fuzz: $(BUILT_SOURCES) $(FUZZ_ARCHIVES)
 	bash $(srcdir)/tests/fuzz/run.sh '$(FUZZ_SECONDS)' \
 		'$(CC) -I. $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) -pthread' \
 		'-Wl,--start-group $(FUZZ_ARCHIVES) -Wl,--end-group $(PP_LIBS)' \

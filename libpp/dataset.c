@@ -2,6 +2,13 @@
 
 #include "libop/store/codec.h"
 
+const char *const pp_label_names[OP_LABEL_KINDS] = {
+	[OP_LABEL_CGROUP] = "cgroup",
+	[OP_LABEL_STATE] = "state",
+	[OP_LABEL_FUTEX] = "futex",
+	[OP_LABEL_TASK] = "task",
+};
+
 void pp_dataset_init(struct pp_dataset *dataset)
 {
 	*dataset = (struct pp_dataset){

@@ -116,6 +116,9 @@ pp_context_at(const struct pp_dataset *dataset, uint32_t id)
 	return op_table_at(&dataset->contexts, id);
 }
 
+/** What exports call each kind of label. */
+extern const char *const pp_label_names[OP_LABEL_KINDS];
+
 /** The label of @kind that @context has, or "". */
 static inline const char *pp_label_of(const struct pp_dataset *dataset,
 				      uint32_t context, enum op_label_kind kind)

@@ -183,6 +183,12 @@ static void put_context(struct document *document, uint32_t id)
 	put_if_known(&document->json, "tgid", class->tgid);
 	put_if_known(&document->json, "tid", class->tid);
 	put_if_known(&document->json, "cpu", class->cpu);
+	for (enum op_label_kind kind = 0; kind < OP_LABEL_KINDS; kind++) {
+		const char *label = pp_label_of(&profile->dataset, id, kind);
+		if (*label)
+			pp_json_string(&document->json, pp_label_names[kind],
+				       label);
+	}
 }
 
 static void put_location(struct document *document, uint32_t id)

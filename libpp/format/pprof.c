@@ -12,7 +12,8 @@
 #include <inttypes.h>
 #include <zlib.h>
 
-#define MAX_LABELS 8
+/* The application, process, thread and CPU, and the stored labels. */
+#define MAX_LABELS (4 + OP_LABEL_KINDS)
 
 struct function_key {
 	const char *name, *file;
@@ -226,6 +227,12 @@ static void label_sample(struct export *export, struct labels *labels,
 	add_id_label(export, labels, "tgid", class->tgid);
 	add_id_label(export, labels, "tid", class->tid);
 	add_id_label(export, labels, "cpu", class->cpu);
+	for (enum op_label_kind kind = 0; kind < OP_LABEL_KINDS; kind++) {
+		const char *label = pp_label_of(&profile->dataset,
+						sample->row.context, kind);
+		if (*label)
+			add_label(export, labels, pp_label_names[kind], label);
+	}
 }
 
 static void put_sample(struct export *export, const struct pp_sample *sample,
@@ -293,11 +300,14 @@ static void put_heading(struct export *export)
 		snprintf(samples, sizeof(samples), "%s_samples", name);
 		bool is_first = !export->values.count;
 		export->columns[class->event] = export->values.count;
-		put_type(export, is_first ? "samples" : samples, "count");
+		bool waits = event->flags & OP_EVENT_OFF_CPU;
+		put_type(export, is_first ? "samples" : samples,
+			 waits ? "microseconds" : "count");
 		Pprof__ValueType weight = put_type(
 			export,
-			is_first && event->flags & OP_EVENT_TIMER ? "cpu"
-								  : name,
+			is_first && !waits && event->flags & OP_EVENT_TIMER
+				? "cpu"
+				: name,
 			pp_event_unit(event));
 		if (is_first) {
 			first = weight;

@@ -114,6 +114,18 @@ test_json_has_the_folded_stacks_and_fits_its_schema() {
 	/usr/bin/python3 -m jsonschema -i p.json "$OP_SOURCE/doc/profile.schema.json"
 }
 
+test_exports_carry_labels_and_waits() {
+	need_root
+	need_sampling
+	operf --waits sleep 0.2
+	opreport -o p.json event:off-cpu
+	expect_match '"state":"blocked"' p.json
+	opreport -o p.pprof event:off-cpu
+	pprof -top -unit=ms -tagfocus=state=blocked p.pprof
+	expect_match '^Type: off-cpu$' stdout
+	expect_true "$(sed -n 's/.*accounting for \([0-9.]*\)ms.*/\1/p' stdout) > 190"
+}
+
 test_names_stay_text_in_every_format() {
 	need_command python3
 	session current stacks <<<$'cycles - - 5 5 /p /p:</script>"\';\\ /p:(1)\r\xff\e'

@@ -162,7 +162,6 @@ static void adopt(struct opd_binary *binary, int fd, const struct stat *status)
 {
 	binary->fd = fd;
 	binary->status = *status;
-	binary->by_path = false;
 	struct op_extent extent = op_extent_of_file(fd, status->st_size);
 	struct op_error ignored;
 	if (binary->seen) {
@@ -175,16 +174,16 @@ static void adopt(struct opd_binary *binary, int fd, const struct stat *status)
 	/* Hashing a file without a build ID can wait for its first sample. */
 	if (binary->is_elf)
 		binary->image.identity = op_elf_build_id(&binary->elf);
-	if (binary->is_elf && status->st_nlink && binary->site.tid &&
-	    !opd_path_leads_to(binary->image.path, status))
+	if (binary->is_elf && !binary->by_path && status->st_nlink &&
+	    binary->site.tid && !opd_path_leads_to(binary->image.path, status))
 		seek_outer_path(binary);
 }
 
-static int open_file(const struct opd_binary *binary,
-		     const struct opd_site *site, struct stat *status)
+static int open_file(struct opd_binary *binary, const struct opd_site *site,
+		     struct stat *status)
 {
-	return opd_mapped_file_open(binary->image.path, &binary->inode, site,
-				    status);
+	return opd_mapped_file_find(binary->image.path, &binary->inode, site,
+				    status, &binary->by_path);
 }
 
 /* Whether a new mapping of @binary's inode is of this version; holds it open.

@@ -10,7 +10,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#define MAX_MEMBERSHIP_SIZE 65536
+#define MAX_MEMBERSHIP_SIZE 16384
 #define MAX_DEPTH 64
 #define WALK_INTERVAL OP_SECOND
 #define SPARE_CGROUPS 8192
@@ -166,25 +166,30 @@ static uint32_t number_by_proc(struct opd_cgroups *cgroups, uint32_t tid)
 {
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/cgroup", tid);
-	OP_AUTO_BUFFER struct op_buffer text = { 0 };
-	struct op_error ignored;
-	if (op_file_read(AT_FDCWD, path, MAX_MEMBERSHIP_SIZE, &text, &ignored) <
-	    0)
+	OP_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char text[MAX_MEMBERSHIP_SIZE];
+	ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof(text));
+	if (size <= 0 || text[size - 1] != '\n')
 		return 0;
-	return number_of(cgroups, opd_cgroups_choose((char *)text.bytes));
+	text[size - 1] = '\0';
+	return number_of(cgroups, opd_cgroups_choose(text));
 }
 
 void opd_cgroups_place(struct opd_cgroups *cgroups,
 		       struct opd_membership *member, uint32_t tid, uint64_t id,
-		       uint64_t next)
+		       uint64_t time, uint64_t next)
 {
 	uint32_t number = id ? number_by_id(cgroups, id) : OP_NONE;
 	if (number != OP_NONE && (number || cgroups->ids_suffice)) {
 		*member = (struct opd_membership){ id, UINT64_MAX, number };
 		return;
 	}
-	if (member->due == UINT64_MAX)
+	if (member->due == UINT64_MAX) {
 		member->number = 0;
+	} else if (number == 0 && time <= member->due) {
+		member->id = id;
+		return;
+	}
 	/* A task that is ending seems to be in the root. */
 	number = number_by_proc(cgroups, tid);
 	*member = (struct opd_membership){ id, next,

@@ -41,12 +41,12 @@ void opd_cgroups_add(struct opd_cgroups *cgroups, uint64_t id,
 		     const char *path);
 
 /**
- * Bring @member up to date for its thread @tid, whose sample had @id, or 0 if
- * it had none. If /proc is asked, that is due again at @next.
+ * Bring @member up to date for its thread @tid, whose sample at @time had @id,
+ * or 0 if it had none. If /proc is asked, that is due again at @next.
  */
 void opd_cgroups_place(struct opd_cgroups *cgroups,
 		       struct opd_membership *member, uint32_t tid, uint64_t id,
-		       uint64_t next);
+		       uint64_t time, uint64_t next);
 
 /** The label ID of a cgroup; OP_NONE when memory runs out. */
 uint32_t opd_cgroups_store(struct opd_cgroups *cgroups, uint32_t number,

@@ -422,6 +422,23 @@ static inline struct op_context context_of(const struct visit *visit,
 	return context;
 }
 
+static inline uint32_t context_id(const struct visit *visit,
+				  const struct op_context *context)
+{
+	const struct opd_recording *recording = visit->counter->recording;
+	struct opd_known_context *last =
+		visit->process ? &visit->process->last : NULL;
+	if (last && last->epoch_number == recording->epoch_number &&
+	    memcmp(&last->context, context, sizeof(*context)) == 0)
+		return last->id;
+	uint32_t id = op_writer_context(recording->writer, context);
+	if (last && id != OP_NONE)
+		*last = (struct opd_known_context){ *context,
+						    recording->epoch_number,
+						    id };
+	return id;
+}
+
 static uint32_t store_context(const struct visit *visit, uint32_t app,
 			      uint32_t task)
 {
@@ -435,7 +452,7 @@ static uint32_t store_context(const struct visit *visit, uint32_t app,
 	if (counter->waits &&
 	    (*state = opd_waits_state_label(counter->waits, sample)) == OP_NONE)
 		return OP_NONE;
-	return op_writer_context(counter->recording->writer, &context);
+	return context_id(visit, &context);
 }
 
 static enum op_account store_sample(struct visit *visit, struct op_row_key *key)

@@ -107,13 +107,14 @@ static int open_among_descriptors(const struct hunt *hunt)
 	return fd;
 }
 
-static int find(struct hunt hunt)
+static int find(struct hunt hunt, bool *by_path)
 {
 	char text[ROUTE_SIZE];
 	const struct opd_site *site = hunt.site;
 	if (!site->tid)
 		return open_link(&hunt, hunt.path);
 	int fd = open_below(&hunt, "/");
+	*by_path = fd >= 0;
 	hunt.loose = true;
 	if (fd < 0) /* exact, but only for root and while it is mapped */
 		fd = open_link(&hunt, link_of_mapping(text, site));
@@ -126,18 +127,29 @@ static int find(struct hunt hunt)
 	return fd < 0 ? open_below(&hunt, "/") : fd;
 }
 
+int opd_mapped_file_find(const char *path, const struct opd_inode *inode,
+			 const struct opd_site *site, struct stat *status,
+			 bool *by_path)
+{
+	*by_path = false;
+	if (site->tid && opd_device_may_block(inode->device, site->tid))
+		return -1;
+	return find((struct hunt){ path, inode, site, status, false, false },
+		    by_path);
+}
+
 int opd_mapped_file_open(const char *path, const struct opd_inode *inode,
 			 const struct opd_site *site, struct stat *status)
 {
-	if (site->tid && opd_device_may_block(inode->device, site->tid))
-		return -1;
-	return find((struct hunt){ path, inode, site, status, false, false });
+	return opd_mapped_file_find(path, inode, site, status,
+				    &(bool){ false });
 }
 
 int opd_mapped_file_await(const char *path, const struct opd_inode *inode,
 			  const struct opd_site *site, struct stat *status)
 {
-	return find((struct hunt){ path, inode, site, status, true, false });
+	return find((struct hunt){ path, inode, site, status, true, false },
+		    &(bool){ false });
 }
 
 bool opd_site_is_mapped(const struct opd_site *site)

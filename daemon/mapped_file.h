@@ -25,6 +25,11 @@ struct opd_site {
 int opd_mapped_file_open(const char *path, const struct opd_inode *inode,
 			 const struct opd_site *site, struct stat *status);
 
+/** Likewise; @by_path says whether @path led us to it. */
+int opd_mapped_file_find(const char *path, const struct opd_inode *inode,
+			 const struct opd_site *site, struct stat *status,
+			 bool *by_path);
+
 /** Likewise, also on FUSE, so that it may never return. */
 int opd_mapped_file_await(const char *path, const struct opd_inode *inode,
 			  const struct opd_site *site, struct stat *status);

@@ -12,6 +12,7 @@
 /* /proc is asked for a cgroup this often, and less often among many processes.
  */
 #define CGROUP_INTERVAL (200 * OP_MILLISECOND)
+#define CGROUP_BACKOFF OP_SECOND
 #define PROCESSES_PER_INTERVAL 128
 
 /* Samples arrive after the exit record, up to when the process is reaped. */
@@ -284,7 +285,10 @@ void opd_processes_place(struct opd_processes *processes,
 	uint64_t interval =
 		CGROUP_INTERVAL *
 		(1 + processes->table.count / PROCESSES_PER_INTERVAL);
-	opd_cgroups_place(&processes->cgroups, &process->cgroup, tid, id,
+	/* Most moves come right after the start. */
+	if (process->born && time > process->born)
+		interval += OP_MIN((time - process->born) / 2, CGROUP_BACKOFF);
+	opd_cgroups_place(&processes->cgroups, &process->cgroup, tid, id, time,
 			  time + interval);
 }
 
@@ -308,7 +312,10 @@ void opd_processes_fork(struct opd_processes *processes, uint32_t parent,
 	to->born = processes->now;
 	if (!from)
 		return;
-	to->cgroup.number = from->cgroup.number;
+	to->cgroup = from->cgroup;
+	if (to->cgroup.due != UINT64_MAX)
+		to->cgroup.due = OP_MIN(to->cgroup.due,
+					processes->now + CGROUP_INTERVAL);
 	assign(&to->app, from->app);
 	if (!OP_RESERVE(&to->mappings, from->mappings.count))
 		return;

@@ -22,6 +22,11 @@ struct opd_process {
 	/** It has not been seen back in user code since its last exec. */
 	bool in_exec;
 	struct opd_membership cgroup;
+	/** The context of its last sample, which is mostly that of its next. */
+	struct opd_known_context {
+		struct op_context context;
+		uint32_t epoch_number, id;
+	} last;
 
 	/* Private. */
 	struct opd_binary *anonymous;

@@ -225,7 +225,7 @@ static void turn_window(struct opd_jit *jit, uint64_t time)
 {
 	if (!jit->first_unnamed)
 		jit->first_unnamed = jit->unnamed_since = time;
-	uint64_t length = OP_MAX((jit->unnamed_since - jit->first_unnamed) / 4,
+	uint64_t length = OP_MAX((jit->unnamed_since - jit->first_unnamed) / 8,
 				 SHORTEST_WINDOW);
 	if (jit->listings[0].fd < 0 || time < jit->unnamed_since + length)
 		return;

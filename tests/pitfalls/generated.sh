@@ -14,10 +14,13 @@ record_with_dump() {
 	fi
 }
 
+# Samples close to the change may have no name, but none may have the other.
 expect_halves() {
 	report
-	expect_share 30 ';first$'
-	expect_share 30 ';second$'
+	expect_share 15 ';first$'
+	expect_share 15 ';second$'
+	expect_share 40 '(?<!;first)$'
+	expect_share 40 '(?<!;second)$'
 }
 
 case_08_JIT_code_mapped_twice() {

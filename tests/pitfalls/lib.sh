@@ -49,10 +49,10 @@ start_waiting() {
 	wait_until test -e ready
 }
 
-# attach [OPTION...]: record that program from now on, until `finish`.
+# Record that program from now on, until `finish`.
 attach() {
 	local tries
-	recorder "$@" -p "$WAITING"
+	recorder -p "$WAITING"
 	background "${RECORDER[@]}"
 	RECORDING=$!
 	# Both tools sleep in poll() once they have started.

@@ -176,7 +176,10 @@ static void put_data(struct pp_json *json, const struct pp_page *page,
 int pp_write_html(const struct pp_report *report, struct op_error *err)
 {
 	PP_AUTO_PAGE struct pp_page page = { 0 };
-	if (pp_page_build(&page, report, err) < 0)
+	if (pp_page_check_content(report->profile, err) < 0 ||
+	    (report->baseline &&
+	     pp_page_check_content(report->baseline, err) < 0) ||
+	    pp_page_build(&page, report, err) < 0)
 		return -1;
 	fwrite(viewer, 1, sizeof(viewer), report->out);
 	fputs("<script id=\"data\" type=\"application/json\">", report->out);

@@ -187,3 +187,21 @@ void pp_page_put_tasks(struct pp_json *json, const struct pp_page *page)
 	}
 	pp_json_end_array(json);
 }
+
+int pp_page_check_content(const struct pp_profile *profile,
+			  struct op_error *err)
+{
+	if (profile->samples.count)
+		return 0;
+	PP_AUTO_THREADS struct pp_threads threads = { 0 };
+	PP_AUTO_TASKS struct pp_tasks tasks = { 0 };
+	if (pp_threads_build(&threads, profile, err) < 0 ||
+	    pp_tasks_build(&tasks, profile, err) < 0)
+		return -1;
+	if (threads.threads.count || tasks.tasks.count)
+		return 0;
+	op_reject(err, "no sample, thread or task matches the profile "
+		       "specification");
+	return op_advise(err, "`opreport -f` with no specification lists the "
+			      "events and images.");
+}

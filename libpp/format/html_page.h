@@ -108,6 +108,10 @@ const char *pp_page_image_name(const struct pp_page *page, enum pp_side side,
 /** Write the members "sites", "files" and "hot". */
 void pp_page_put_code(struct pp_json *json, const struct pp_page *page);
 
+/** Refuse a profile that has no samples, threads or tasks to show. */
+OP_MUST_CHECK int pp_page_check_content(const struct pp_profile *profile,
+					struct op_error *err);
+
 /** Write the member "waits", if any were recorded. */
 void pp_page_put_threads(struct pp_json *json, const struct pp_page *page);
 

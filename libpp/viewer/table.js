@@ -45,7 +45,7 @@ export function numberColumn(title, value, format = grouped, width = "84px") {
  * @param {(row: Row) => number} value From 0 to 1.
  * @returns {Column<Row>}
  */
-export function shareColumn(title, value, width = "72px") {
+export function shareColumn(title, value, width = "78px") {
   const format = (/** @type {number} */ share) => (share > 0 ? percent(share) : "");
   return { ...numberColumn(title, value, format, width), style: "number share" };
 }

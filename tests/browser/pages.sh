@@ -110,10 +110,12 @@ page_waits() {
 }
 
 page_tasks() {
+	local compiler
 	need_sampling
 	need_command cc
 	[ -e "$OP_BUILD/agents/.libs/libopitt.so" ] || skip "libopitt is not built"
-	cc -O1 -pthread "$WORKLOADS/tasks.c" -o tasks -ldl
+	read -ra compiler <<<"${OP_CC:-cc}" # with the library's sanitizers
+	"${compiler[@]}" -O1 -pthread "$WORKLOADS/tasks.c" -o tasks -ldl
 	operf -g --frequency=10000 --tasks ./tasks loop 3000
 	opreport -o page.html
 	opreport --tasks >report

@@ -50,6 +50,12 @@ test_what_is_not_selected_is_not_sent() {
 	expect_no_match 'secretive|excluded_one' stdout
 }
 
+test_an_empty_selection_is_an_error_with_waits_too() {
+	need_sampling
+	operf --waits sleep 0.1
+	expect_error 'no sample, thread or task matches' opreport --format=html /absent
+}
+
 test_a_full_disk_is_an_error() {
 	session current <<<'cycles - - 6 600 /p /p:main'
 	expect_error 'cannot write /dev/full' opreport --format=html -o /dev/full

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # For scenarios that build for other machines. TRIPLET is one of $TRIPLETS.
-# shellcheck source=../scenario/recording.sh
+# shellcheck source=tests/scenario/recording.sh
 . "$OP_SOURCE/tests/scenario/recording.sh"
-# shellcheck source=targets.sh
+# shellcheck source=tests/cross/targets.sh
 . "$OP_SOURCE/tests/cross/targets.sh"
 
 TRIPLETS=("${!DEBIAN_ARCHITECTURES[@]}" x86_64-linux-gnu x86_64-linux-musl)

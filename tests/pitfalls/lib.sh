@@ -6,7 +6,7 @@
 #
 # $TOOL, opscope or perf, picks who does the work. Each is asked in the way
 # that its own users would ask, and a case expects the same of both.
-# shellcheck source=../scenario/recording.sh
+# shellcheck source=tests/scenario/recording.sh
 . "$OP_SOURCE/tests/scenario/recording.sh"
 
 TOOL=${TOOL:-opscope}

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Shared by the scenarios of the recording commands.
-# shellcheck source=lib.sh
+# shellcheck source=tests/scenario/lib.sh
 . "$OP_SOURCE/tests/scenario/lib.sh"
 
 NOBODY=65534

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Code that is made at run time.
+# shellcheck disable=SC2119 # compile_jit takes optional flags
 # shellcheck source=lib.sh
 . "$OP_SOURCE/tests/pitfalls/lib.sh"
 

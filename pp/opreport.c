@@ -174,6 +174,8 @@ static void settle_query(const struct choices *choices,
 	query->needs = choices->view->needs;
 	query->merge |= choices->view->merge;
 	query->shows_losses = choices->view->write == pp_write_accounts;
+	query->counts_hidden = style->inclusive ||
+			       (style->call_graph && style->global_percent);
 	if (style->debug_info || sorts_by(&style->order, PP_SORT_DEBUG))
 		query->needs |= PP_NEED_SYMBOL_LINES;
 	if (style->details)

@@ -107,6 +107,8 @@ static bool add_up(const struct pp_profile *profile, bool by_cgroup,
 {
 	const struct pp_dataset *dataset = &profile->dataset;
 	OP_EACH(sample, &profile->samples) {
+		if (!pp_is_shown(profile, sample))
+			continue;
 		const struct op_context *who =
 			&pp_context_at(dataset, sample->row.context)->who;
 		uint32_t group = by_cgroup ? who->labels[OP_LABEL_CGROUP]

@@ -118,6 +118,8 @@ int pp_write_unnamed(const struct pp_report *report, struct op_error *err)
 		return op_out_of_memory(err);
 	uint64_t total = 0, unnamed = 0;
 	OP_EACH(sample, &profile->samples) {
+		if (!pp_is_shown(profile, sample))
+			continue;
 		const struct pp_symbol *symbol =
 			pp_function_symbol(profile, sample->function);
 		total += sample->tally.count;

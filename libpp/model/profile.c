@@ -269,9 +269,9 @@ static bool name_images(struct pp_profile *profile)
 
 static bool add_up(struct pp_profile *profile)
 {
-	bool by_function = profile->query->needs;
 	OP_EACH(sample, &profile->samples)
-		if ((!by_function || pp_is_shown(profile, sample)) &&
+		if ((profile->query->counts_hidden ||
+		     pp_is_shown(profile, sample)) &&
 		    !pp_sums_add(&profile->totals, 0, 0, sample->class,
 				 sample->tally))
 			return false;

@@ -53,6 +53,8 @@ struct pp_query {
 	unsigned needs; /* enum pp_need bits */
 	/** So they need no warning, and a session may have no samples left. */
 	bool shows_losses;
+	/** Figures include callees, so the totals keep hidden functions. */
+	bool counts_hidden;
 };
 
 /** One column. What is merged or was not separated is OP_NONE. A table key. */
@@ -80,7 +82,7 @@ struct pp_sample {
 /** A symbol under one owner: a row of `opreport -l`. */
 struct pp_function {
 	uint32_t owner, symbol; /* the key */
-	/** Left out by name: its samples are not in the profile's totals. */
+	/** Left out by name, and from the totals but for `counts_hidden`. */
 	bool hidden;
 	struct pp_counts self;
 };
@@ -228,7 +230,8 @@ static inline struct op_tally pp_arc_tally(const struct pp_profile *profile,
 static inline bool pp_is_shown(const struct pp_profile *profile,
 			       const struct pp_sample *sample)
 {
-	return !pp_function_at(profile, sample->function)->hidden;
+	return !profile->query->needs ||
+	       !pp_function_at(profile, sample->function)->hidden;
 }
 
 /**

@@ -256,4 +256,28 @@ test_thousands_of_threads_and_symbols() {
 	expect_equal "$(opreport -n | awk '{ print NF }')" 4001
 }
 
+test_symbol_filters_keep_shares_true() {
+	recursion
+	expect_rows -n --inclusive -i main,walk <<-EOF
+		0 0 9 90.0000 p main
+		2 20.0000 9 90.0000 p walk
+	EOF
+	expect_rows -n --inclusive -e leaf -t 50 <<-EOF
+		0 0 9 90.0000 p main
+		2 20.0000 9 90.0000 p walk
+	EOF
+	expect_rows -cn% -i main <<-EOF
+		--
+		0 0 p main
+		  8 80.0000 p walk
+		  1 10.0000 p leaf
+		  0 0 p main [self]
+		--
+	EOF
+	expect_clean opreport -n --cgroups -i walk
+	expect_match '^ +2 100.000 /$' stdout
+	expect_clean opreport --stats -i walk
+	expect_match ' 0 of 2 selected' stdout
+}
+
 run_tests

@@ -13,6 +13,7 @@ struct loading {
 	char *archive;
 	char *samples; /* DIR/samples */
 	op_list paths;
+	op_list met; /* the real paths of those, and of the excluded */
 	unsigned parts;
 	uint64_t since;
 	op_list warnings; /* held back until the reading is known to be sound */
@@ -24,6 +25,7 @@ static void release(struct loading *loading)
 	free(loading->archive);
 	free(loading->samples);
 	op_list_free(&loading->paths);
+	op_list_free(&loading->met);
 	op_list_free(&loading->warnings);
 }
 
@@ -57,26 +59,32 @@ static int find_samples(struct loading *loading, const struct pp_spec *spec,
 	return loading->samples ? 0 : op_out_of_memory(err);
 }
 
-static bool add_session(struct loading *loading, const struct pp_spec *spec,
-			const char *name)
+static bool add_session(struct loading *loading, const char *name, bool wanted)
 {
-	if (op_list_has(&spec->values[PP_TERM_SESSION_EXCLUDE], name))
-		return true;
 	OP_AUTO_FREE char *path =
 		name[0] == '/' || name[0] == '.'
 			? strdup(name)
 			: op_format("%s/%s", loading->samples, name);
-	return path && (op_list_has(&loading->paths, path) ||
-			op_list_add(&loading->paths, path));
+	if (!path)
+		return false;
+	/* However a session is spelled, it counts once. */
+	OP_AUTO_FREE char *real = realpath(path, NULL);
+	const char *key = real ? real : path;
+	return op_list_has(&loading->met, key) ||
+	       (op_list_add(&loading->met, key) &&
+		(!wanted || op_list_add(&loading->paths, path)));
 }
 
 static int find_sessions(struct loading *loading, const struct pp_spec *spec,
 			 struct op_error *err)
 {
 	const op_list *names = &spec->values[PP_TERM_SESSION];
-	bool room = names->count || add_session(loading, spec, OP_CURRENT);
+	bool room = true;
+	OP_EACH(name, &spec->values[PP_TERM_SESSION_EXCLUDE])
+		room = room && add_session(loading, *name, false);
+	room = room && (names->count || add_session(loading, OP_CURRENT, true));
 	OP_EACH(name, names)
-		room = room && add_session(loading, spec, *name);
+		room = room && add_session(loading, *name, true);
 	if (!room)
 		return op_out_of_memory(err);
 	return loading->paths.count

@@ -98,6 +98,8 @@ test_specification_sums_sessions() {
 	expect_equal "$(total session:current,other,other -i work)" 4294967353
 	expect_equal "$(total session:current,other session-exclude:other)" 100
 	expect_equal "$(total session:./oprofile_data/samples/current)" 100
+	expect_equal "$(total session:current,current/,./oprofile_data/samples/current)" 100
+	expect_equal "$(total session:current,other/ session-exclude:"$PWD/oprofile_data/samples/other")" 100
 	expect_error 'from: current,other' opreport session:absent
 }
 

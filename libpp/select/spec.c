@@ -1,6 +1,7 @@
 /* Parsing a profile specification. */
 #include "libpp/select/spec.h"
 
+#include "libop/buffer.h"
 #include "libop/cleanup.h"
 #include "libop/path.h"
 
@@ -45,6 +46,34 @@ static bool names_images(enum pp_term term)
 	       term == PP_TERM_IMAGE_EXCLUDE || term == PP_TERM_ANY_IMAGE;
 }
 
+/* Add a glob in which the first @literal bytes of @text match only themselves.
+ */
+static bool add_pattern(op_list *patterns, const char *prefix, const char *text,
+			size_t literal)
+{
+	OP_AUTO_BUFFER struct op_buffer glob = { 0 };
+	op_put_bytes(&glob, prefix, strlen(prefix));
+	for (size_t i = 0; i < literal; i++) {
+		op_put_bytes(&glob, "\\", strchr("*?[\\", text[i]) != NULL);
+		op_put_bytes(&glob, &text[i], 1);
+	}
+	op_put_string(&glob, text + literal);
+	return !glob.failed && op_list_add(patterns, (const char *)glob.bytes);
+}
+
+/* As far as @path exists it is no glob. A file that is gone may not be one. */
+static bool add_path(op_list *patterns, const char *path)
+{
+	OP_AUTO_FREE char *existing = strdup(path);
+	if (!existing)
+		return false;
+	for (char *slash;
+	     access(existing, F_OK) < 0 && (slash = strrchr(existing, '/'));)
+		*slash = '\0';
+	return add_pattern(patterns, "", path, strlen(existing)) &&
+	       add_pattern(patterns, "", path, strlen(path));
+}
+
 /*
  * A path stands for itself, and for the path that the kernel knows it by. A
  * plain name that is no file here matches by base name, as modules' names do.
@@ -52,15 +81,17 @@ static bool names_images(enum pp_term term)
 static bool add_image(op_list *patterns, const char *name)
 {
 	bool is_path = strchr(name, '/') || access(name, F_OK) == 0;
-	if (!is_path || name[0] == '*') {
-		OP_AUTO_FREE char *anywhere = op_format("*/%s", name);
-		return anywhere && op_list_add(patterns, name) &&
-		       (is_path || op_list_add(patterns, anywhere));
-	}
+	if (!is_path)
+		return op_list_add(patterns, name) &&
+		       add_pattern(patterns, "*/", name, 0) &&
+		       add_pattern(patterns, "*/", name, strlen(name));
+	if (name[0] == '*')
+		return op_list_add(patterns, name);
 	OP_AUTO_FREE char *absolute = op_path_absolute(name);
 	OP_AUTO_FREE char *canonical = op_path_canonical(name);
-	return op_list_add(patterns, absolute ? absolute : name) &&
-	       (!canonical || op_list_add(patterns, canonical));
+	return (absolute ? add_path(patterns, absolute)
+			 : op_list_add(patterns, name)) &&
+	       (!canonical || add_path(patterns, canonical));
 }
 
 static int check_value(enum pp_term term, const char *value,

@@ -282,4 +282,21 @@ test_symbol_filters_keep_shares_true() {
 	expect_match ' 0 of 2 selected' stdout
 }
 
+test_paths_with_glob_characters() {
+	mkdir 'd[1]'
+	cd 'd[1]'
+	touch 'p[1]'
+	session current <<-EOF
+		cycles - - 1 1 $PWD/p[1] $PWD/p[1]:f
+		cycles - - 2 2 $PWD/p1 $PWD/p1:f
+		cycles - - 4 4 $OLDPWD/d1/p1 $OLDPWD/d1/p1:f
+		cycles - - 8 8 /gone/q[1] /gone/q[1]:f
+	EOF
+	expect_equal "$(total 'p[1]')" 1
+	expect_equal "$(total './p*')" 3
+	expect_equal "$(total image-exclude:./p1)" 13
+	expect_equal "$(total 'q[1]')" 8
+	expect_equal "$(total '/gone/q[1]')" 8
+}
+
 run_tests

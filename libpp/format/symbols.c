@@ -3,24 +3,46 @@
 #include "libpp/format/columns.h"
 #include "libpp/model/graph.h"
 
-/* The functions that have samples before and none after, with no counts. */
-static bool rank_vanished(pp_ranking *ranking,
-			  const struct pp_difference *difference,
-			  const struct pp_order *order)
+static struct pp_counts counts_of_pair(const struct pp_difference *difference,
+				       enum pp_side side, uint32_t pair)
 {
-	const struct pp_profile *before = difference->profiles[PP_BEFORE];
-	OP_AUTO_ARRAY pp_ranking all = { 0 };
-	if (!pp_rank_functions(&all, before, NULL, order))
-		return false;
-	OP_EACH(ranked, &all) {
-		uint32_t pair = difference->pairs[PP_BEFORE][ranked->function];
-		if (!pp_sums_counts(&difference->counts[PP_AFTER], pair)
-			     .count &&
-		    !OP_APPEND(ranking, (struct pp_ranked){ before,
-							    ranked->function,
-							    { 0 } }))
-			return false;
+	return pp_sums_counts(&difference->counts[side], pair);
+}
+
+/*
+ * A function that reaches the threshold on either side has a row. One that has
+ * vanished comes from the first profile, with no counts.
+ */
+static bool rank_changes(pp_ranking *ranking,
+			 const struct pp_difference *difference,
+			 const struct pp_order *order)
+{
+	for (enum pp_side side = 0; side < PP_SIDES; side++) {
+		const struct pp_profile *profile = difference->profiles[side];
+		for (uint32_t id = 0; id < profile->functions.count; id++) {
+			const struct pp_function *function =
+				pp_function_at(profile, id);
+			uint32_t pair = difference->pairs[side][id];
+			struct pp_ranked ranked = { profile, id, { 0 } };
+			if (side == PP_AFTER)
+				ranked.counts = function->self;
+			else if (counts_of_pair(difference, PP_AFTER, pair)
+					 .count)
+				continue;
+			bool reaches =
+				pp_counts_reach(ranked.counts, profile->total,
+						order->threshold) ||
+				pp_counts_reach(
+					counts_of_pair(difference, PP_BEFORE,
+						       pair),
+					difference->profiles[PP_BEFORE]->total,
+					order->threshold);
+			if (!function->hidden && reaches &&
+			    !OP_APPEND(ranking, ranked))
+				return false;
+		}
 	}
+	pp_ranking_sort(ranking, order);
 	return true;
 }
 
@@ -63,10 +85,10 @@ int pp_write_symbols(const struct pp_report *report, struct op_error *err)
 		calloc(2 * classes, sizeof(*running));
 	OP_AUTO_ARRAY pp_ranking ranking = { 0 };
 	if (!running ||
-	    (report->baseline &&
-	     !rank_vanished(&ranking, &difference, &style->order)) ||
-	    !pp_rank_functions(&ranking, profile, columns.inclusive,
-			       &style->order))
+	    !(report->baseline
+		      ? rank_changes(&ranking, &difference, &style->order)
+		      : pp_rank_functions(&ranking, profile, columns.inclusive,
+					  &style->order)))
 		return op_out_of_memory(err);
 
 	pp_put_titles(&columns);

@@ -1,6 +1,13 @@
 #include "libpp/model/difference.h"
 
 #include "libop/buffer.h"
+#include "libop/cleanup.h"
+
+#include <strings.h>
+
+#define REMEDY                                                                \
+	"Sum threads and CPUs with --merge=tgid,cpu, or pick one event with " \
+	"event:NAME."
 
 static bool has_one_owner(const struct pp_profile *profile)
 {
@@ -59,6 +66,66 @@ static bool pair_side(struct pp_difference *difference, enum pp_side side,
 	return pairs && pp_sums_finish(&difference->counts[side]);
 }
 
+/* How many classes from @first on have its event. */
+static uint32_t run_length(const struct pp_profile *profile, uint32_t first)
+{
+	const struct pp_class *classes = profile->classes.items;
+	uint32_t end = first;
+	while (end < profile->classes.count &&
+	       classes[end].event == classes[first].event)
+		end++;
+	return end - first;
+}
+
+static const char *event_name(const struct pp_profile *profile, uint32_t class)
+{
+	return profile->dataset.events
+		.items[profile->classes.items[class].event]
+		.name;
+}
+
+/* The first class of the earlier event that goes with @class's, or OP_NONE. */
+static uint32_t find_event(const struct pp_difference *difference,
+			   uint32_t class, const bool *taken)
+{
+	const struct pp_profile *before = difference->profiles[PP_BEFORE];
+	const struct pp_profile *after = difference->profiles[PP_AFTER];
+	uint32_t length = run_length(after, class);
+	/* Two events may be set against each other, if each is alone. */
+	bool alone = length == after->classes.count;
+	for (uint32_t first = 0; first < before->classes.count;
+	     first += run_length(before, first))
+		if (!taken[first] && run_length(before, first) == length &&
+		    (alone || strcasecmp(event_name(before, first),
+					 event_name(after, class)) == 0))
+			return first;
+	return OP_NONE;
+}
+
+static int pair_classes(struct pp_difference *difference, struct op_error *err)
+{
+	const struct pp_profile *after = difference->profiles[PP_AFTER];
+	size_t count = after->classes.count;
+	OP_AUTO_FREE bool *taken = calloc(count, sizeof(*taken));
+	difference->earlier_class = calloc(count, sizeof(uint32_t));
+	if (!taken || !difference->earlier_class)
+		return op_out_of_memory(err);
+	for (uint32_t class = 0; class < count;) {
+		uint32_t first = find_event(difference, class, taken);
+		if (first == OP_NONE) {
+			op_reject(err,
+				  "the two profiles have different columns "
+				  "for the event %s",
+				  event_name(after, class));
+			return op_advise(err, REMEDY);
+		}
+		taken[first] = true;
+		for (uint32_t left = run_length(after, class); left--;)
+			difference->earlier_class[class ++] = first++;
+	}
+	return 0;
+}
+
 int pp_difference_build(struct pp_difference *difference,
 			const struct pp_profile *before,
 			const struct pp_profile *after, struct op_error *err)
@@ -68,9 +135,7 @@ int pp_difference_build(struct pp_difference *difference,
 			err,
 			"the first profile has %zu columns and the second %zu",
 			before->classes.count, after->classes.count);
-		return op_advise(err,
-				 "Sum threads and CPUs with --merge=tgid,cpu, "
-				 "or pick one event with event:NAME.");
+		return op_advise(err, REMEDY);
 	}
 	difference->profiles[PP_BEFORE] = before;
 	difference->profiles[PP_AFTER] = after;
@@ -79,12 +144,14 @@ int pp_difference_build(struct pp_difference *difference,
 	if (!pair_side(difference, PP_BEFORE, &keys, one_program) ||
 	    !pair_side(difference, PP_AFTER, &keys, one_program))
 		return op_out_of_memory(err);
-	return 0;
+	return pair_classes(difference, err);
 }
 
 double pp_difference_share(const struct pp_difference *difference,
 			   enum pp_side side, uint32_t pair, uint32_t class)
 {
+	if (side == PP_BEFORE)
+		class = difference->earlier_class[class];
 	return pp_percent(
 		pp_counts_in(pp_sums_counts(&difference->counts[side], pair),
 			     class),
@@ -93,6 +160,7 @@ double pp_difference_share(const struct pp_difference *difference,
 
 void pp_difference_free(struct pp_difference *difference)
 {
+	free(difference->earlier_class);
 	for (enum pp_side side = 0; side < PP_SIDES; side++) {
 		free(difference->pairs[side]);
 		pp_sums_free(&difference->counts[side]);

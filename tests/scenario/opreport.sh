@@ -156,6 +156,11 @@ test_differential_pairs_two_builds() {
 		20 10.0000 -75.0000 less
 		0 0 --- gone
 	EOF
+	expect_rows -n -t 30 '{' session:previous '}' '{}' <<-EOF
+		100 50.0000 +0 same
+		80 40.0000 +++ new
+		20 10.0000 -75.0000 less
+	EOF
 	expect_error 'do not pair up' opreport -l '{' session:previous '}'
 	expect_error 'differential' opreport -c '{}' '{}'
 }
@@ -297,6 +302,19 @@ test_paths_with_glob_characters() {
 	expect_equal "$(total image-exclude:./p1)" 13
 	expect_equal "$(total 'q[1]')" 8
 	expect_equal "$(total '/gone/q[1]')" 8
+}
+
+test_differential_pairs_events_by_name() {
+	need_sampling
+	build spin
+	operf -e page-faults:1,cpu-clock:500000 ./spin 50
+	operf -e cpu-clock:500000,page-faults:1 ./spin 50
+	expect_clean opreport -n lib-image:./spin '{' session:previous '}' '{}'
+	# The hottest function has nearly all of the time in both runs.
+	expect_true "$(awk 'NR == 1 { print $3 }' stdout) ^ 2 < 20 ^ 2"
+	operf -e cpu-clock:500000,minor-faults:1 ./spin 50
+	expect_error 'different columns for the event minor-faults' \
+		opreport '{' session:previous '}' '{}'
 }
 
 run_tests

@@ -400,4 +400,18 @@ test_embedded_spu_images() {
 	[ -e compared ]
 }
 
+test_relative_directory_is_not_repeated() {
+	need_command gcc
+	mkdir sub
+	echo 'int hot(int x) { return x + 1; }' >sub/body.h
+	printf '#include "sub/body.h"\nint main(void) { return hot(1); }\n' >main.c
+	for version in 4 5; do
+		gcc -gdwarf-$version -fdebug-prefix-map="$PWD=./lib/part" main.c -o full
+		address_of full main | resolve -l full "$PWD/full" >stdout
+		expect_match '^main	\./lib/part/main.c:2$' stdout
+		address_of full hot | resolve -l full "$PWD/full" >stdout
+		expect_match '^hot	\./lib/part/sub/body.h:1$' stdout
+	done
+}
+
 run_tests

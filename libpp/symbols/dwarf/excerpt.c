@@ -1,5 +1,6 @@
 #include "libpp/symbols/dwarf/excerpt.h"
 
+#include "libop/text.h"
 #include "libpp/symbols/dwarf/rows.h"
 #include "libpp/symbols/workers.h"
 
@@ -78,6 +79,22 @@ int pp_excerpt_open(struct pp_excerpt *excerpt, const struct op_elf *elf,
 	return 0;
 }
 
+/*
+ * DWARF 5 lists the unit's directory as directory 0. If that is relative, as
+ * in Debian's packages, libbfd puts it under itself: "./malloc/./malloc/x.c".
+ */
+static const char *without_repeat(const char *path)
+{
+	if (!path || !op_starts_with(path, "./"))
+		return path;
+	for (const char *end = path; (end = strchr(end, '/'));) {
+		end++;
+		if (strncmp(path, end, end - path) == 0)
+			return end;
+	}
+	return path;
+}
+
 struct pp_source pp_excerpt_source(struct pp_excerpt *excerpt, uint64_t address)
 {
 	struct pp_source source = { 0 };
@@ -86,6 +103,7 @@ struct pp_source pp_excerpt_source(struct pp_excerpt *excerpt, uint64_t address)
 	if (!bfd_find_nearest_line(excerpt->file, excerpt->code, NULL, address,
 				   &source.file, &function, &source.line))
 		return (struct pp_source){ 0 };
+	source.file = without_repeat(source.file);
 	return source;
 }
 

@@ -7,6 +7,8 @@
 static void write_to_stderr(void *context, const char *text)
 {
 	(void)context;
+	/* If both go to one place, it must not land inside a buffered line. */
+	fflush(stdout);
 	fprintf(stderr, "warning: %s\n", text);
 }
 

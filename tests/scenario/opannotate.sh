@@ -484,4 +484,13 @@ test_errors_name_the_remedy() {
 	expect_samples 40
 }
 
+test_warnings_do_not_split_lines() {
+	program
+	seq -f '/* line %g of a source that is longer than a buffer */' 3000 >>src/prog.c
+	sample_program
+	touch -d tomorrow src/prog.c
+	opannotate -s >both 2>&1
+	expect_match '^warning: .* is newer' both
+}
+
 run_tests

@@ -1,6 +1,7 @@
 #include "libpp/format/xml_heading.h"
 
 #include "libop/cleanup.h"
+#include "libpp/select/load.h"
 
 #define SCHEMA_VERSION "3.1"
 
@@ -9,13 +10,20 @@ static const char *known(const char *text)
 	return *text ? text : "unknown";
 }
 
+/* Clients know OProfile's CPU types by their short names. */
+static const char *processor_of(const struct op_machine *machine)
+{
+	const char *name = pp_oprofile_processor(machine->cpu_name);
+	return name ? name : known(machine->cpu_name);
+}
+
 static void put_machine(struct pp_xml *xml, const struct op_machine *machine,
 			const struct pp_outline *outline)
 {
 	const char *architecture = known(machine->architecture);
 	pp_xml_token(xml, "cputype",
 		     strcmp(architecture, "x86_64") ? architecture : "x86-64");
-	pp_xml_token(xml, "processor", known(machine->cpu_name));
+	pp_xml_token(xml, "processor", processor_of(machine));
 	uint32_t cpus = 0;
 	OP_EACH(class, &outline->classes)
 		if (class->cpu != OP_NONE)

@@ -14,13 +14,22 @@
 /* OProfile's list of CPU types was renumbered in 1.0. */
 static const struct cpu {
 	uint32_t old_type, type; /* OP_NONE: not in those releases */
-	const char *name, *architecture;
+	const char *name, *architecture, *processor;
 } cpus[] = {
-	{ TIMER_CPU_TYPE, TIMER_CPU_TYPE, "CPU with timer interrupt", "" },
-	{ 43, OP_NONE, "Cell Broadband Engine", "ppc64" },
-	{ 79, 67, "Intel Haswell", "i386" },
-	{ 81, 69, "AMD64 generic", "x86_64" },
+	{ TIMER_CPU_TYPE, TIMER_CPU_TYPE, "CPU with timer interrupt", "",
+	  "timer" },
+	{ 43, OP_NONE, "Cell Broadband Engine", "ppc64", "cell-be" },
+	{ 79, 67, "Intel Haswell", "i386", "haswell" },
+	{ 81, 69, "AMD64 generic", "x86_64", "generic" },
 };
+
+const char *pp_oprofile_processor(const char *cpu_name)
+{
+	for (size_t i = 0; i < OP_COUNT_OF(cpus); i++)
+		if (strcmp(cpu_name, cpus[i].name) == 0)
+			return cpus[i].processor;
+	return NULL;
+}
 
 struct loader {
 	struct pp_dataset *dataset;

@@ -42,4 +42,7 @@ OP_MUST_CHECK int pp_load_oprofile(struct pp_dataset *dataset,
 				   const struct pp_session *session,
 				   struct op_error *err);
 
+/** What OProfile calls a CPU that pp_load_oprofile() named; else NULL. */
+const char *pp_oprofile_processor(const char *cpu_name);
+
 #endif

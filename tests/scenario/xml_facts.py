@@ -67,7 +67,7 @@ def say_modules(place, holder):
         say_symbols(("" if modules_only else place + " ") + module.get("name"), module)
 
 
-say("machine", *(root.get(key) for key in ("cputype", "mhz", "separatedcpus")))
+say("machine", *(root.get(key) for key in ("cputype", "processor", "mhz", "separatedcpus")))
 say("options", *sorted(map("=".join, root.find("options").items())))
 for event in root.find("setup"):
     say(event.tag, *(event.get(key) for key in sorted(event.keys())))

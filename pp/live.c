@@ -5,6 +5,7 @@
 #include "libop/process.h"
 #include "libop/session.h"
 #include "pp/meter.h"
+#include "pp/views.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -97,6 +98,9 @@ static int show_once(const struct screen *screen,
 	int result =
 		pp_profile_build(&profile, &spec, &command->query, NULL, err);
 	if (result < 0 && err->code != ENODATA)
+		return -1;
+	if (result == 0 &&
+	    pp_view_check_profile(pp_views, style, &profile, err) < 0)
 		return -1;
 
 	OP_AUTO_FREE char *text = NULL;

@@ -192,20 +192,6 @@ static void settle_query(const struct choices *choices,
 		query->needs |= PP_NEED_FUNCTIONS;
 }
 
-static int check_stacks(const struct choices *choices,
-			const struct pp_profile *profile, struct op_error *err)
-{
-	if (profile->stacks == OP_STACKS_WHOLE ||
-	    !(choices->style.inclusive || choices->view->whole_stacks))
-		return 0;
-	op_reject(err, "this report needs whole stacks, and the session has %s",
-		  profile->stacks == OP_STACKS_PAIRS
-			  ? "only OProfile's pairs, which -c shows"
-			  : "none");
-	return op_advise(err, "Record them with `operf -g` or `opcontrol "
-			      "--callgraph=DEPTH`.");
-}
-
 static int write_spu_images(const struct choices *choices, struct op_error *err)
 {
 	FILE *out = pp_output_open(choices->output, err);
@@ -228,7 +214,8 @@ static int write_report(const struct choices *choices,
 	     pp_command_profile(command, &specs->baseline, &baseline, err) <
 		     0) ||
 	    pp_command_profile(command, &specs->profile, &profile, err) < 0 ||
-	    check_stacks(choices, &profile, err) < 0)
+	    pp_view_check_profile(choices->view, &choices->style, &profile,
+				  err) < 0)
 		return -1;
 	struct pp_report report = {
 		.profile = &profile,

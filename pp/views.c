@@ -34,7 +34,8 @@ const struct pp_view pp_views[] = {
 	  .write = pp_write_folded,
 	  .needs = STACKS,
 	  .merge = ONE_COLUMN_EACH_EVENT,
-	  .takes = PP_WITH_CALL_GRAPH },
+	  .takes = PP_WITH_CALL_GRAPH,
+	  .one_event = true },
 	{ .name = "pprof",
 	  .files = { "*.pprof", "*.pb.gz" },
 	  .write = pp_write_pprof,
@@ -155,4 +156,29 @@ int pp_view_check(const struct pp_view *view, unsigned extras,
 		layouts |= extras & PP_WITH_INCLUSIVE;
 	unsigned further = layouts & (layouts - 1);
 	return further ? refuse(name_of(layouts), further, err) : 0;
+}
+
+int pp_view_check_profile(const struct pp_view *view,
+			  const struct pp_style *style,
+			  const struct pp_profile *profile,
+			  struct op_error *err)
+{
+	if (view->one_event && profile->axes & PP_AXIS_EVENT) {
+		op_reject(err,
+			  "--format=%s has one count, and this profile "
+			  "has several events",
+			  view->name);
+		return op_advise(err, "Pick one with event:NAME or count:N; "
+				      "--merge=unitmask sums those that differ "
+				      "only in mask, mode or frequency.");
+	}
+	if (profile->stacks == OP_STACKS_WHOLE ||
+	    !(style->inclusive || view->whole_stacks))
+		return 0;
+	op_reject(err, "this report needs whole stacks, and the session has %s",
+		  profile->stacks == OP_STACKS_PAIRS
+			  ? "only OProfile's pairs, which -c shows"
+			  : "none");
+	return op_advise(err, "Record them with `operf -g` or `opcontrol "
+			      "--callgraph=DEPTH`.");
 }

@@ -23,12 +23,13 @@ struct pp_view {
 	const char *help;
 	/** Globs for the base names of output files that ask for it. */
 	const char *files[3];
-	pp_format *write; /* NULL for --stats, which needs no selected sample */
-	unsigned needs;	  /* enum pp_need bits */
-	unsigned merge;	  /* enum pp_merge bits that it implies */
-	unsigned takes;	  /* enum pp_extra bits */
-	double threshold; /* unless one is given */
+	pp_format *write;
+	unsigned needs;	   /* enum pp_need bits */
+	unsigned merge;	   /* enum pp_merge bits that it implies */
+	unsigned takes;	   /* enum pp_extra bits */
+	double threshold;  /* unless one is given */
 	bool whole_stacks; /* it makes no sense without */
+	bool one_event;	   /* it has no room for more */
 	bool bottom_up;
 	bool binary; /* not for a terminal */
 };
@@ -45,5 +46,11 @@ const struct pp_view *pp_view_for_file(const char *path);
 /** Refuse @extras that do not go with @view, or with each other. */
 OP_MUST_CHECK int pp_view_check(const struct pp_view *view, unsigned extras,
 				struct op_error *err);
+
+/** Refuse a @profile that @view cannot show, before any output is opened. */
+OP_MUST_CHECK int pp_view_check_profile(const struct pp_view *view,
+					const struct pp_style *style,
+					const struct pp_profile *profile,
+					struct op_error *err);
 
 #endif

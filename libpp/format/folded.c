@@ -69,11 +69,6 @@ static bool make_labels(struct labels *labels, const struct pp_tree *tree,
 int pp_write_folded(const struct pp_report *report, struct op_error *err)
 {
 	const struct pp_profile *profile = report->profile;
-	if (profile->axes & PP_AXIS_EVENT) {
-		op_reject(err, "folded stacks have one count, and this profile "
-			       "has several events");
-		return op_advise(err, "Pick one with event:NAME or count:N.");
-	}
 	PP_AUTO_TREE struct pp_tree tree = { 0 };
 	OP_AUTO(release) struct labels labels = { 0 };
 	OP_AUTO_BUFFER struct op_buffer stack = { 0 };

@@ -134,7 +134,9 @@ test_events_threads_and_cpus_vary_at_once() {
 		3 37.5000 2 100.000 f
 	EOF
 	expect_rows -ln tgid:10 cpu:1 -m tid <<<'5 100.000 g'
-	expect_error 'event:NAME' opreport --format=folded
+	echo kept >out.folded
+	expect_error 'event:NAME' opreport -o out.folded
+	expect_equal "$(cat out.folded)" kept
 	expect_rows --format=folded event:faults <<<'p;f 2'
 }
 
@@ -315,6 +317,15 @@ test_differential_pairs_events_by_name() {
 	operf -e cpu-clock:500000,minor-faults:1 ./spin 50
 	expect_error 'different columns for the event minor-faults' \
 		opreport '{' session:previous '}' '{}'
+}
+
+test_live_needs_stacks_for_inclusive() {
+	need_sampling
+	build spin
+	background operf ./spin 20000
+	wait_until is_sampled spin
+	at_exit kill $!
+	expect_error 'needs whole stacks' opreport --live --inclusive
 }
 
 run_tests

@@ -82,11 +82,14 @@ static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct level *level = context;
 	const struct pp_sum *a = left, *b = right;
-	int result = pp_counts_compare(a->counts, b->counts);
+	const struct pp_order *order = &level->report->style->order;
+	bool by_name = order->key_count && (order->keys[0] == PP_SORT_IMAGE ||
+					    order->keys[0] == PP_SORT_APP_NAME);
+	int result = by_name ? 0 : pp_counts_compare(a->counts, b->counts);
 	if (!result)
 		result = strcmp(name_of(level, a->minor),
 				name_of(level, b->minor));
-	return level->report->style->order.reverse ? -result : result;
+	return order->reverse ? -result : result;
 }
 
 static void put_nested(const struct level *level, const struct pp_sum *outer,

@@ -38,6 +38,12 @@ test_summary_nests_images_under_applications() {
 	       35 35.0000 /lib/c
 	       50 50.0000 /bin/a
 	EOF
+	expect_rows -n --merge=lib --sort=image <<-EOF
+	       50 50.0000 a
+	        5 5.0000 b
+	       35 35.0000 c
+	       10 10.0000 kallsyms
+	EOF
 	expect_clean opreport -% -t 16
 	expect_match $'^\t +20 20.0000 c$' stdout
 	expect_no_match ' 15 ' stdout

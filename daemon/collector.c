@@ -15,6 +15,7 @@
 #define AFTER_MAPPING (25 * OP_MILLISECOND)
 #define WHILE_BUSY (100 * OP_MILLISECOND)
 #define BUSY_SAMPLES 2
+#define DISK_POLL_MS 2
 
 struct opd_collector {
 	struct op_settings settings; /* borrows the strings */
@@ -180,12 +181,32 @@ static int need_session(const struct opd_collector *collector,
 		       : op_reject(err, "no session is open");
 }
 
+/* The rings would overflow in the time that a slow disk takes. */
+static int count_while_writing(struct opd_collector *collector,
+			       struct op_error *err)
+{
+	struct opd_source *source = collector->source;
+	struct pollfd none = { .fd = -1 };
+	while (source->wait &&
+	       opd_recording_is_writing(&collector->recording)) {
+		if (source->wait(source, &none, 0, DISK_POLL_MS, err) < 0)
+			return -1;
+		drain(collector);
+		opd_recording_check_memory(&collector->recording);
+	}
+	return 0;
+}
+
 int opd_collector_flush(struct opd_collector *collector, struct op_error *err)
 {
-	if (need_session(collector, err) < 0)
+	if (need_session(collector, err) < 0 ||
+	    count_while_writing(collector, err) < 0)
 		return -1;
 	prepare_flush(collector);
-	return opd_recording_flush(&collector->recording, err);
+	if (opd_recording_start_flush(&collector->recording, err) < 0 ||
+	    count_while_writing(collector, err) < 0)
+		return -1;
+	return opd_recording_finish_flush(&collector->recording, err);
 }
 
 int opd_collector_end(struct opd_collector *collector, struct op_error *err)

@@ -178,14 +178,14 @@ static bool job_is_pending(const struct opd_recording *recording)
 	return recording->job.flush.pieces.count;
 }
 
-static bool thread_is_busy(struct opd_recording *recording)
+bool opd_recording_is_writing(struct opd_recording *recording)
 {
 	return recording->running && !atomic_load(&recording->job.finished);
 }
 
 void opd_recording_flush_soon(struct opd_recording *recording)
 {
-	if (thread_is_busy(recording))
+	if (opd_recording_is_writing(recording))
 		return;
 	wait_for_job(recording);
 	bool failing = job_is_pending(recording) ||
@@ -198,7 +198,8 @@ void opd_recording_flush_soon(struct opd_recording *recording)
 		start_thread(recording);
 }
 
-static int finish_job(struct opd_recording *recording, struct op_error *err)
+int opd_recording_finish_flush(struct opd_recording *recording,
+			       struct op_error *err)
 {
 	wait_for_job(recording);
 	if (!job_is_pending(recording))
@@ -217,14 +218,26 @@ static int finish_job(struct opd_recording *recording, struct op_error *err)
 static int flush_and_wait(struct opd_recording *recording, bool ending,
 			  struct op_error *err)
 {
-	if (finish_job(recording, err) < 0 || cut(recording, ending, err) < 0)
+	if (opd_recording_finish_flush(recording, err) < 0 ||
+	    cut(recording, ending, err) < 0)
 		return -1;
-	return finish_job(recording, err);
+	return opd_recording_finish_flush(recording, err);
 }
 
 int opd_recording_flush(struct opd_recording *recording, struct op_error *err)
 {
 	return flush_and_wait(recording, false, err);
+}
+
+int opd_recording_start_flush(struct opd_recording *recording,
+			      struct op_error *err)
+{
+	if (opd_recording_finish_flush(recording, err) < 0 ||
+	    cut(recording, false, err) < 0)
+		return -1;
+	if (job_is_pending(recording))
+		start_thread(recording);
+	return 0;
 }
 
 int opd_recording_end(struct opd_recording *recording, struct op_error *err)
@@ -258,14 +271,14 @@ bool opd_recording_check_memory(struct opd_recording *recording)
 	size_t rows = op_writer_row_count(recording->writer);
 	recording->full = memory / OVERDRAFT > memory_limit(recording) ||
 			  rows / OVERDRAFT > FLUSH_ROWS;
-	return !recording->failing && !thread_is_busy(recording) &&
+	return !recording->failing && !opd_recording_is_writing(recording) &&
 	       (memory > memory_limit(recording) || rows > FLUSH_ROWS);
 }
 
 bool opd_recording_has_copies(struct opd_recording *recording)
 {
 	return recording->copies.count && !recording->failing &&
-	       !thread_is_busy(recording);
+	       !opd_recording_is_writing(recording);
 }
 
 struct op_accounts opd_recording_totals(const struct opd_recording *recording)

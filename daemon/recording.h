@@ -65,7 +65,19 @@ void opd_recording_flush_soon(struct opd_recording *recording);
 OP_MUST_CHECK int opd_recording_flush(struct opd_recording *recording,
 				      struct op_error *err);
 
-/** Likewise, and close the epoch, even if that fails. */
+/**
+ * The same in two steps, between which counting may go on. The first waits for
+ * an earlier flush; the second for this one, and tries it again if it failed.
+ */
+OP_MUST_CHECK int opd_recording_start_flush(struct opd_recording *recording,
+					    struct op_error *err);
+OP_MUST_CHECK int opd_recording_finish_flush(struct opd_recording *recording,
+					     struct op_error *err);
+
+/** Whether the thread is still taking a flush to the disk. */
+bool opd_recording_is_writing(struct opd_recording *recording);
+
+/** Flush, wait, and close the epoch, even if that fails. */
 OP_MUST_CHECK int opd_recording_end(struct opd_recording *recording,
 				    struct op_error *err);
 

@@ -378,4 +378,25 @@ test_usage() {
 	expect_match '--separate-lib=0\|1' stdout
 }
 
+test_sampling_goes_on_during_a_slow_dump() {
+	need_daemon
+	need_command taskset
+	ldd "$(command -v oprofiled)" >/dev/null 2>&1 || skip "the commands are static"
+	build spin one two
+	cc -shared -fPIC -o slow.so "$WORKLOADS/slow_disk.c"
+	SLOW_DISK=$PWD LD_PRELOAD=$PWD/slow.so \
+		ASAN_OPTIONS="${ASAN_OPTIONS:-}:verify_asan_link_order=0" \
+		opcontrol --start --flush-interval=100 --callgraph=8 --cpu-buffer-size=64
+	at_exit rm -f "$PWD/hold" "$PWD/held"
+	./one 20
+	touch hold
+	background opcontrol --dump
+	wait_until test -e held
+	# The first would fill one CPU's ring, and leave no room for the second.
+	taskset -c "$(cut -d ' ' -f 39 /proc/self/stat)" sh -c './one 300; ./two 200'
+	rm held
+	wait $!
+	expect_sampled two
+}
+
 run_tests

@@ -9,7 +9,15 @@ static void write_to_stderr(void *context, const char *text)
 	(void)context;
 	/* If both go to one place, it must not land inside a buffered line. */
 	fflush(stdout);
-	fprintf(stderr, "warning: %s\n", text);
+	/* It may quote other users' file names, which must not steer a
+	 * terminal. */
+	char plain[OP_MESSAGE_SIZE];
+	snprintf(plain, sizeof(plain), "%s", text);
+	for (char *letter = plain; *letter; letter++)
+		if (((unsigned char)*letter < ' ' && *letter != '\n') ||
+		    *letter == 0x7f)
+			*letter = '?';
+	fprintf(stderr, "warning: %s\n", plain);
 }
 
 const struct op_log op_stderr_log = { .write = write_to_stderr };

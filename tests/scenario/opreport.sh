@@ -231,6 +231,9 @@ test_names_stay_text() {
 	session current stacks <<<$'cycles - - 1 1 /a;b /a;b:x;y /a;b:\e[2J\xff'
 	expect_rows --format=folded <<<$'a:b;x:y;?[2J\xff 1'
 	expect_rows -ln <<<$'1 100.000 ?[2J\xff'
+	session other <<<$'cycles - - 1 1 /p /\e[2J:+0'
+	expect_status 0 opreport -l session:other
+	expect_match '^warning: /\?\[2J ' stderr
 }
 
 test_a_damaged_file_is_named_and_the_rest_reported() {

@@ -96,6 +96,15 @@ static int explain_emptiness(const struct pp_profile *profile,
 	}
 	op_reject(err, "no samples in %s match the profile specification",
 		  session);
+	const op_list *names = &spec->values[PP_TERM_ANY_IMAGE];
+	OP_EACH(name, names)
+		if (strchr(*name, ':') && !strchr(*name, '*'))
+			return op_advise(
+				err,
+				"\"%s\" starts with no known tag, so "
+				"it was taken for an image. Braces need "
+				"blanks around them.",
+				*name);
 	if (dataset->activity.threads.count && !wants_waits(profile, spec))
 		return op_advise(err, "For the time that was spent waiting, "
 				      "give event:" OP_OFF_CPU_NAME

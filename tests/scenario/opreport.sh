@@ -95,6 +95,8 @@ test_specification_selects_images() {
 	expect_error 'recorded with that separation' opreport cpu:0
 	expect_error 'takes numbers' opreport tid:x
 	expect_error 'has no value' opreport image:
+	expect_error '"imag:a" starts with no known tag' opreport imag:a
+	expect_error 'Braces need blanks' opreport '{session:a}' '{session:b}'
 }
 
 test_specification_sums_sessions() {

@@ -18,9 +18,12 @@ build() {
 }
 
 # samples_of PROGRAM [OPREPORT-ARGUMENT...]: its count in ./oprofile_data.
+# A system-wide recording also has the namesakes in other scenarios.
 samples_of() {
-	{ opreport --session-dir=oprofile_data "${@:2}" || true; } |
-		awk -v name="$1" '/^ *[0-9]/ && $NF == name { sum += $1 }
+	{ opreport -f --session-dir=oprofile_data "${@:2}" || true; } |
+		awk -v name="$1" -v ours="${SCRATCH##*/}" '
+			/opscope-test-/ && !index($0, ours) { next }
+			/^ *[0-9]/ && part[split($NF, part, "/")] == name { sum += $1 }
 			END { print sum + 0 }'
 }
 

@@ -286,14 +286,28 @@ bool opd_task_program_read(struct opd_task_program *program, uint64_t now,
 	return reading.any_events;
 }
 
-uint32_t opd_task_program_at(struct opd_task_program *program, uint32_t tid,
-			     uint64_t time)
+uint32_t opd_task_program_open_at(struct opd_task_program *program,
+				  uint32_t tid, uint64_t time)
 {
-	if (opd_task_moment(&program->ledger.clock, time).paused)
-		return OPD_TASK_IGNORED;
 	uint32_t own;
 	const struct opd_task_thread *thread = find_thread(program, tid, &own);
 	return thread ? opd_task_thread_at(thread, own, time) : 0;
+}
+
+uint32_t opd_task_program_at(struct opd_task_program *program, uint32_t tid,
+			     uint64_t time)
+{
+	return opd_task_moment(&program->ledger.clock, time).paused
+		       ? OPD_TASK_IGNORED
+		       : opd_task_program_open_at(program, tid, time);
+}
+
+uint64_t opd_task_program_paused(const struct opd_task_program *program,
+				 uint64_t time)
+{
+	const opd_task_clock *clock = &program->ledger.clock;
+	time = OP_MAX(time, clock->items[0].start);
+	return time - program->since - opd_task_moment(clock, time).elapsed;
 }
 
 void opd_task_program_thread_ended(struct opd_task_program *program,

@@ -52,6 +52,14 @@ bool opd_task_program_read(struct opd_task_program *program, uint64_t now,
 uint32_t opd_task_program_at(struct opd_task_program *program, uint32_t tid,
 			     uint64_t time);
 
+/** Likewise, but also during a pause. */
+uint32_t opd_task_program_open_at(struct opd_task_program *program,
+				  uint32_t tid, uint64_t time);
+
+/** For how long it has been paused, from `since` up to @time. */
+uint64_t opd_task_program_paused(const struct opd_task_program *program,
+				 uint64_t time);
+
 void opd_task_program_thread_ended(struct opd_task_program *program,
 				   uint32_t tid, uint64_t time);
 

@@ -390,20 +390,49 @@ void opd_tasks_save(struct opd_tasks *tasks)
 	}
 }
 
-uint32_t opd_tasks_look_up(struct opd_tasks *tasks, uint32_t pid, uint32_t tid,
-			   uint64_t time)
+uint32_t opd_tasks_paused_label(const struct opd_tasks *tasks)
 {
-	struct entry *entry = program_at(tasks, pid, time);
-	uint32_t id =
-		entry ? opd_task_program_at(&entry->program, tid, time) : 0;
-	if (id != OPD_TASK_IGNORED)
-		return id ? label_of(tasks,
-				     opd_task_program_name(&entry->program, id))
-			  : OP_NO_LABEL;
 	return tasks->options.obeys_pauses
 		       ? OPD_PAUSED
 		       : op_writer_label(tasks->counter->recording->writer,
 					 PAUSED_LABEL);
+}
+
+static uint32_t label_by_id(const struct opd_tasks *tasks, struct entry *entry,
+			    uint32_t id)
+{
+	if (id == OPD_TASK_IGNORED)
+		return opd_tasks_paused_label(tasks);
+	return id ? label_of(tasks, opd_task_program_name(&entry->program, id))
+		  : OP_NO_LABEL;
+}
+
+uint32_t opd_tasks_look_up(struct opd_tasks *tasks, uint32_t pid, uint32_t tid,
+			   uint64_t time)
+{
+	struct entry *entry = program_at(tasks, pid, time);
+	return entry ? label_by_id(
+			       tasks, entry,
+			       opd_task_program_at(&entry->program, tid, time))
+		     : OP_NO_LABEL;
+}
+
+uint32_t opd_tasks_wait_label(struct opd_tasks *tasks, uint32_t pid,
+			      uint32_t tid, uint64_t time)
+{
+	struct entry *entry =
+		opd_tasks_any(tasks) ? program_at(tasks, pid, time) : NULL;
+	return entry ? label_by_id(tasks, entry,
+				   opd_task_program_open_at(&entry->program,
+							    tid, time))
+		     : OP_NO_LABEL;
+}
+
+uint64_t opd_tasks_paused(struct opd_tasks *tasks, uint32_t pid, uint64_t time)
+{
+	struct entry *entry =
+		opd_tasks_any(tasks) ? program_at(tasks, pid, time) : NULL;
+	return entry ? opd_task_program_paused(&entry->program, time) : 0;
 }
 
 const char *opd_tasks_thread_name(struct opd_tasks *tasks, uint32_t pid,

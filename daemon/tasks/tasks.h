@@ -73,6 +73,18 @@ static inline uint32_t opd_tasks_label(struct opd_tasks *tasks, uint32_t pid,
 				    : OP_NO_LABEL;
 }
 
+/* A wait may span pauses, and so have two labels, each as that of a sample. */
+
+/** For how long @pid has been paused up to @time; 0 once it is not followed. */
+uint64_t opd_tasks_paused(struct opd_tasks *tasks, uint32_t pid, uint64_t time);
+
+/** The label for what falls in a pause. */
+uint32_t opd_tasks_paused_label(const struct opd_tasks *tasks);
+
+/** The label for the rest of a wait that lasts until @time. */
+uint32_t opd_tasks_wait_label(struct opd_tasks *tasks, uint32_t pid,
+			      uint32_t tid, uint64_t time);
+
 /** The name that a thread gave itself through ITT, or NULL. Copy it at once. */
 const char *opd_tasks_thread_name(struct opd_tasks *tasks, uint32_t pid,
 				  uint32_t tid, uint64_t time);

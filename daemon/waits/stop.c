@@ -251,10 +251,35 @@ static bool count_futex(struct opd_recording *recording,
 	return op_activity_futex(op_writer_activity(recording->writer), &waits);
 }
 
-void opd_stop_charge(struct opd_waits *waits, struct opd_thread *thread,
-		     uint64_t time)
+/* Store @length microseconds of the wait up to @time, under the label @task. */
+static void store_wait(struct opd_waits *waits, struct opd_thread *thread,
+		       uint64_t time, uint64_t length, uint32_t task)
 {
 	struct opd_recording *recording = waits->counter->recording;
+	struct opd_stop *stop = &thread->stop;
+	if (task >= OPD_PAUSED)
+		return;
+	stop->who.labels[OP_LABEL_TASK] = task;
+	bool blocked = thread->state == OP_THREAD_BLOCKED;
+	bool on_futex = blocked && stop->futex != OPD_NO_FUTEX;
+	stop->who.labels[OP_LABEL_STATE] =
+		blocked ? waits->names.blocked : waits->names.preempted;
+	stop->who.labels[OP_LABEL_FUTEX] =
+		on_futex ? futex_label(waits, stop->futex) : OP_NO_LABEL;
+	struct op_row_key key = stop->key;
+	key.context = op_writer_context(recording->writer, &stop->who);
+	if (key.context == OP_NONE ||
+	    !op_writer_count(
+		    recording->writer, &key,
+		    (struct op_tally){ length, length * OP_MICROSECOND }) ||
+	    (on_futex && !count_futex(recording, thread, key.context, time)))
+		recording->accounts.of[OP_ACCOUNT_NO_MEMORY]++;
+}
+
+void opd_stop_charge(struct opd_waits *waits, struct opd_thread *thread,
+		     uint64_t time, uint64_t paused)
+{
+	struct opd_tasks *tasks = &waits->counter->tasks;
 	struct opd_stop *stop = &thread->stop;
 	/* Rounding the two ends, and not the length, keeps sums unbiased. */
 	uint64_t length =
@@ -267,23 +292,13 @@ void opd_stop_charge(struct opd_waits *waits, struct opd_thread *thread,
 	if (stop->epoch_number != names->epoch_number)
 		return;
 
-	uint32_t *task = &stop->who.labels[OP_LABEL_TASK];
-	*task = opd_tasks_label(&waits->counter->tasks, thread->pid,
-				thread->tid, time);
-	if (*task >= OPD_PAUSED)
-		return;
-	bool blocked = thread->state == OP_THREAD_BLOCKED;
-	bool on_futex = blocked && stop->futex != OPD_NO_FUTEX;
-	stop->who.labels[OP_LABEL_STATE] =
-		blocked ? names->blocked : names->preempted;
-	stop->who.labels[OP_LABEL_FUTEX] =
-		on_futex ? futex_label(waits, stop->futex) : OP_NO_LABEL;
-	struct op_row_key key = stop->key;
-	key.context = op_writer_context(recording->writer, &stop->who);
-	if (key.context == OP_NONE ||
-	    !op_writer_count(
-		    recording->writer, &key,
-		    (struct op_tally){ length, length * OP_MICROSECOND }) ||
-	    (on_futex && !count_futex(recording, thread, key.context, time)))
-		recording->accounts.of[OP_ACCOUNT_NO_MEMORY]++;
+	uint64_t recorded = time - OP_MIN(paused, time - thread->counted);
+	recorded = recorded / OP_MICROSECOND - thread->counted / OP_MICROSECOND;
+	if (recorded)
+		store_wait(waits, thread, time, recorded,
+			   opd_tasks_wait_label(tasks, thread->pid, thread->tid,
+						time));
+	if (recorded < length)
+		store_wait(waits, thread, time, length - recorded,
+			   opd_tasks_paused_label(tasks));
 }

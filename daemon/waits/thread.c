@@ -51,11 +51,15 @@ static void count_up(struct opd_waits *waits, struct opd_thread *thread,
 		return;
 	if (opd_thread_is_counted(thread))
 		thread->times.in[thread->state] += time - thread->counted;
+	uint64_t paused =
+		opd_tasks_paused(&waits->counter->tasks, thread->pid, time);
 	if ((thread->state == OP_THREAD_PREEMPTED ||
 	     thread->state == OP_THREAD_BLOCKED) &&
 	    !thread->in_kernel)
-		opd_stop_charge(waits, thread, time);
+		opd_stop_charge(waits, thread, time,
+				paused - OP_MIN(paused, thread->paused));
 	thread->counted = time;
+	thread->paused = paused;
 }
 
 static void store_times(struct opd_waits *waits, struct opd_thread *thread)
@@ -122,6 +126,7 @@ struct opd_thread *opd_thread_start(struct opd_waits *waits, uint32_t pid,
 		.cpu = OP_NONE,
 		.born = time,
 		.counted = time,
+		.paused = opd_tasks_paused(&waits->counter->tasks, pid, time),
 	};
 	return thread;
 }

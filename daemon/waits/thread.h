@@ -41,8 +41,9 @@ struct opd_thread {
 	/** The CPU that it runs on; OP_NONE if it may only be runnable. */
 	uint32_t cpu;
 	uint64_t born;
-	uint64_t entered;	      /* its state */
-	uint64_t counted;	      /* up to when */
+	uint64_t entered; /* its state */
+	uint64_t counted; /* up to when */
+	uint64_t paused;  /* for how long its program was, by then */
 	struct op_thread_times times; /* since they were last stored */
 	char name[OP_THREAD_NAME_SIZE];
 	struct opd_stop stop;
@@ -170,9 +171,12 @@ static inline void opd_stop_clear(struct opd_stop *stop)
 	stop->futex = OPD_NO_FUTEX;
 }
 
-/** Charge the wait from `counted` up to @time to the thread's stop. */
+/**
+ * Charge the wait from `counted` up to @time to the thread's stop. Its program
+ * was paused for @paused nanoseconds of that.
+ */
 void opd_stop_charge(struct opd_waits *waits, struct opd_thread *thread,
-		     uint64_t time);
+		     uint64_t time, uint64_t paused);
 
 /* carry.c */
 

@@ -269,6 +269,29 @@ test_waits_have_tasks_and_threads_names() {
 	expect_true "$(samples_of tasks event:off-cpu task:none) >= 99000"
 }
 
+test_a_wait_counts_outside_pauses_alone() {
+	local most waited
+	build_tasks
+	record --waits ./tasks paused_wait
+	read -r most _ <printed
+	waited=$(samples_of tasks event:off-cpu task:app/first)
+	expect_true "$waited >= 190000 && $waited <= $most"
+}
+
+test_the_daemon_files_the_paused_part_of_a_wait_apart() {
+	local most pause waited
+	build_tasks
+	need_root
+	at_exit control --shutdown
+	expect_clean control --start --waits --separate=kernel
+	INTEL_LIBITTNOTIFY64=$LIBRARY ./tasks paused_wait >printed
+	expect_clean control --dump
+	read -r most pause <printed
+	waited=$(samples_of tasks "$PWD/tasks" event:off-cpu task:app/first)
+	expect_true "$waited >= 190000 && $waited <= $most"
+	expect_true "$(samples_of tasks "$PWD/tasks" event:off-cpu 'task:(paused)') >= 1.9 * $pause"
+}
+
 test_without_tasks() {
 	build_tasks
 	INTEL_LIBITTNOTIFY64=$LIBRARY expect_status 0 operf ./tasks loop 1000

@@ -283,6 +283,45 @@ static void sleeps(void)
 	usleep(100000);
 }
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t started;
+
+static void *take_lock(void *unused)
+{
+	begin(app, first);
+	pthread_barrier_wait(&started);
+	pthread_mutex_lock(&lock);
+	__itt_task_end(app);
+	return unused;
+}
+
+/*
+ * One wait that spans a pause and ends in another. Prints the microseconds
+ * outside them, at the most, and those of the first, at the least.
+ */
+static void paused_wait(void)
+{
+	pthread_t thread;
+	uint64_t start = now();
+	pthread_barrier_init(&started, NULL, 2);
+	pthread_mutex_lock(&lock);
+	if (pthread_create(&thread, NULL, take_lock, NULL) != 0)
+		abort();
+	pthread_barrier_wait(&started);
+	usleep(100000);
+	__itt_pause();
+	uint64_t pause = now();
+	usleep(300000);
+	pause = now() - pause;
+	__itt_resume();
+	usleep(100000);
+	__itt_pause();
+	printf("%ld %ld\n", (long)((now() - start - pause) / 1000),
+	       (long)(pause / 1000));
+	pthread_mutex_unlock(&lock);
+	pthread_join(thread, NULL);
+}
+
 /* Prints the nanoseconds of CPU time for a begin and an end. */
 static void cost(void)
 {
@@ -310,10 +349,10 @@ static void paced(void)
 static const struct {
 	const char *name;
 	void (*run)(void);
-} modes[] = { MODE(careless), MODE(cost),    MODE(few),	   MODE(flood),
-	      MODE(forks),    MODE(idle),    MODE(loop),   MODE(names),
-	      MODE(paced),    MODE(pauses),  MODE(shapes), MODE(sleeps),
-	      MODE(threads),  MODE(unmarked) };
+} modes[] = { MODE(careless), MODE(cost),	 MODE(few),	MODE(flood),
+	      MODE(forks),    MODE(idle),	 MODE(loop),	MODE(names),
+	      MODE(paced),    MODE(paused_wait), MODE(pauses),	MODE(shapes),
+	      MODE(sleeps),   MODE(threads),	 MODE(unmarked) };
 
 int main(int argc, char **argv)
 {

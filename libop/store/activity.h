@@ -11,7 +11,8 @@
 #include "libop/table.h"
 
 /* The kernel's limit, with the NUL. */
-#define OP_THREAD_NAME_SIZE 16
+/* The kernel allows 16, but names given through ITT are often longer. */
+#define OP_THREAD_NAME_SIZE 64
 
 enum op_thread_state {
 	OP_THREAD_RUNNING,

@@ -264,7 +264,7 @@ test_waits_have_tasks_and_threads_names() {
 	build_tasks
 	record --waits ./tasks sleeps
 	expect_clean opreport --threads
-	expect_match ' the sleeper ' stdout
+	expect_match ' the sleeper of the first pool ' stdout
 	expect_true "$(samples_of tasks event:off-cpu task:app/first) >= 99000"
 	expect_true "$(samples_of tasks event:off-cpu task:none) >= 99000"
 }

@@ -276,7 +276,7 @@ static void idle(void)
 
 static void sleeps(void)
 {
-	__itt_thread_set_name("the sleeper");
+	__itt_thread_set_name("the sleeper of the first pool");
 	begin(app, first);
 	usleep(100000);
 	__itt_task_end(app);

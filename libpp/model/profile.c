@@ -296,8 +296,10 @@ static void warn_of_losses(const struct pp_dataset *dataset, bool by_task,
 	const uint64_t *of = dataset->accounts.of;
 	uint64_t lost = of[OP_ACCOUNT_LOST] + of[OP_ACCOUNT_DISK_FULL] +
 			of[OP_ACCOUNT_NO_MEMORY];
-	uint64_t taken =
-		lost + of[OP_ACCOUNT_ATTRIBUTED] + of[OP_ACCOUNT_NO_MAPPING];
+	/* Losses come before any filter, so they are a share of all. */
+	uint64_t taken = lost + of[OP_ACCOUNT_ATTRIBUTED] +
+			 of[OP_ACCOUNT_NO_MAPPING] + of[OP_ACCOUNT_FILTERED] +
+			 of[OP_ACCOUNT_PAUSED];
 	if ((double)lost > (double)taken * NOTABLE_LOSS)
 		op_warn(log,
 			"%" PRIu64 " of %" PRIu64

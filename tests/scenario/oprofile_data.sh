@@ -327,6 +327,11 @@ test_loss_counters() {
 	expect_status 0 opreport --session-dir=new
 	expect_match '15 of 115 samples were lost' stderr
 	expect_match throttled stderr
+	expect_status 0 oparchive --session-dir=new -o part 'image-exclude:*no-vmlinux'
+	expect_status 0 opreport archive:part
+	expect_match '15 of 115 samples were lost' stderr
+	expect_status 0 opreport --stats archive:part
+	expect_match '^15 .* left out' stdout
 	expect_clean opreport --stats
 	expect_match '^Throttled by the kernel: for an unknown time$' stdout
 }

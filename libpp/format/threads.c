@@ -23,6 +23,10 @@
 #define USUAL_FUTEXES 10
 #define USUAL_STACKS 3
 
+/* Preemption is notable above a part of the time running, and a least time. */
+#define NOTABLE_PART 10
+#define NOTABLE_TIME (10 * OP_MILLISECOND)
+
 struct page {
 	FILE *out;
 	const struct pp_profile *profile;
@@ -49,6 +53,17 @@ static const char *image_name(const struct page *page, uint32_t image)
 	return page->style->order.long_names ? name->full : name->base;
 }
 
+/* Then woken threads wait for a CPU too, which nothing tells from sleep. */
+static bool cpus_were_short(const struct pp_dataset *dataset)
+{
+	struct op_thread_times all = { 0 };
+	OP_TABLE_EACH(const struct op_thread, thread,
+		      &dataset->activity.threads)
+		op_thread_times_add(&all, &thread->times);
+	return all.in[OP_THREAD_PREEMPTED] >
+	       OP_MAX(all.in[OP_THREAD_RUNNING] / NOTABLE_PART, NOTABLE_TIME);
+}
+
 int pp_write_wait_gaps(const struct pp_report *report, struct op_error *err)
 {
 	(void)err;
@@ -68,6 +83,12 @@ int pp_write_wait_gaps(const struct pp_report *report, struct op_error *err)
 	if (flags & OP_EVENT_NO_PREEMPTION)
 		fputs("Missing: preemption, which Linux tells of since 4.17. "
 		      "It is counted as blocked.\n",
+		      out);
+	if (cpus_were_short(dataset))
+		fputs("Missing: wake-ups. CPUs were short, and a woken thread "
+		      "counts as blocked until\n"
+		      "it has one, so blocked, lock and serial times are too "
+		      "high.\n",
 		      out);
 	if (of[OP_ACCOUNT_LOST_RECORDS])
 		fprintf(out,

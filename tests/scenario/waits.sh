@@ -63,7 +63,7 @@ test_sleeps_are_charged_to_their_stacks() {
 	for method in cfi fp; do
 		record sleeps --unwind=$method
 		expect_sleeps
-		expect_no_match Missing report
+		expect_no_match 'Missing: [^w]' report
 		# Their stacks differ in nothing but one return address.
 		expect_near "$(waited 'nap;doze.*nanosleep')" "$(measured napped)"
 		expect_near "$(waited 'rest;doze.*nanosleep')" \
@@ -128,6 +128,27 @@ test_serial_and_parallel_phases() {
 	expect_match 'main;serial_part [0-9]{3}$' stdout
 }
 
+first_cpu() {
+	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
+}
+
+test_the_report_says_when_cpus_were_short() {
+	prepare
+	taskset -c "$(first_cpu)" operf --waits ./waiters phases >measured
+	report
+	expect_match '^Missing: wake-ups' report
+	# Alone, it is short of a CPU only if others take it.
+	record sleeps
+	local excess
+	excess=$(awk 'NF == 11 && $1 ~ /^[0-9]/ { ran += $1; preempted += $2 }
+		END { printf "%f", preempted - (ran > 100 ? ran / 10 : 10) }' report)
+	if grep -q '^Missing: wake-ups' report; then
+		expect_true "$excess > -0.01"
+	else
+		expect_true "$excess < 0.01"
+	fi
+}
+
 test_without_privilege_the_report_says_what_is_missing() {
 	need_paranoid_level 2
 	prepare
@@ -176,8 +197,7 @@ test_lost_records_are_counted_and_leave_time_unknown() {
 	# The command stops its recorder while the rings overflow.
 	# shellcheck disable=SC2016
 	operf --waits --unwind=fp sh -c 'kill -STOP $PPID
-		taskset -c "$0" ./waiters bounce; kill -CONT $PPID; sleep 0.1' \
-		"$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)"
+		taskset -c "$0" ./waiters bounce; kill -CONT $PPID; sleep 0.1' "$(first_cpu)"
 	report
 	expect_match '^Missing: [0-9]{4,} records were lost' report
 	expect_match '^Missing: the stacks of [0-9]+ switches' report

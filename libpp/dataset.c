@@ -195,3 +195,12 @@ uint32_t pp_dataset_owner(const struct pp_dataset *dataset,
 		       ? context->who.app
 		       : image;
 }
+
+uint32_t pp_wait_flags(const struct pp_dataset *dataset)
+{
+	uint32_t flags = 0;
+	OP_EACH(event, &dataset->events)
+		if (event->flags & OP_EVENT_OFF_CPU)
+			flags |= event->flags;
+	return flags;
+}

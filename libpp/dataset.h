@@ -136,6 +136,9 @@ static inline bool pp_context_is_wait(const struct pp_dataset *dataset,
 	       OP_EVENT_OFF_CPU;
 }
 
+/** The flags of the event off-cpu; 0 if waits were not recorded. */
+uint32_t pp_wait_flags(const struct pp_dataset *dataset);
+
 static inline const struct op_location *
 pp_location_at(const struct pp_dataset *dataset, uint32_t id)
 {

@@ -89,7 +89,9 @@ static bool find_events(struct saving *saving, const bool *used_contexts)
 			saving->event_of[pp_context_at(dataset, i)->who.event] =
 				0;
 	for (size_t i = 0; i < dataset->events.count; i++) {
-		if (saving->event_of[i] == OP_NONE)
+		/* Even unused, off-cpu says why samples have their threads. */
+		if (saving->event_of[i] == OP_NONE &&
+		    !(dataset->events.items[i].flags & OP_EVENT_OFF_CPU))
 			continue;
 		saving->event_of[i] = saving->events.count;
 		if (!OP_APPEND(&saving->events, dataset->events.items[i]))

@@ -138,7 +138,7 @@ int pp_write_accounts(const struct pp_report *report, struct op_error *err)
 			"Waited for a hardware counter: %.3f s (weights are "
 			"scaled to make up for it)\n",
 			(double)of[OP_ACCOUNT_MULTIPLEXED_NS] / OP_SECOND);
-	bool waits = dataset->activity.threads.count;
+	bool waits = pp_wait_flags(dataset);
 	fprintf(out, "Mapping%s records lost: %" PRIu64 "\n",
 		waits ? " and switch" : "", of[OP_ACCOUNT_LOST_RECORDS]);
 	if (waits)

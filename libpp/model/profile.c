@@ -141,7 +141,7 @@ static struct pp_class class_for(const struct pp_profile *profile,
 	const struct op_context *who = &recorded->who;
 	unsigned merge = profile->query->merge;
 	/* --waits stores threads, but they get columns only on request. */
-	if (profile->dataset.activity.threads.count &&
+	if (pp_wait_flags(&profile->dataset) &&
 	    !(recorded->separate & OP_SEPARATE_THREAD))
 		merge |= PP_MERGE_TGID;
 	return (struct pp_class){

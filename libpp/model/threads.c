@@ -200,15 +200,6 @@ static bool find_serial(struct pp_threads *threads,
 	return true;
 }
 
-uint32_t pp_wait_flags(const struct pp_dataset *dataset)
-{
-	uint32_t flags = 0;
-	OP_EACH(event, &dataset->events)
-		if (event->flags & OP_EVENT_OFF_CPU)
-			flags |= event->flags;
-	return flags;
-}
-
 int pp_threads_build(struct pp_threads *threads,
 		     const struct pp_profile *profile, struct op_error *err)
 {

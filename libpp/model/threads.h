@@ -110,9 +110,6 @@ OP_MUST_CHECK int pp_threads_build(struct pp_threads *threads,
 /** Accepts a zeroed one. */
 void pp_threads_free(struct pp_threads *threads);
 
-/** What pp_threads.flags would be. */
-uint32_t pp_wait_flags(const struct pp_dataset *dataset);
-
 /** One word, such as "lock". */
 const char *pp_futex_kind_name(enum pp_futex_kind kind);
 

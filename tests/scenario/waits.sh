@@ -112,6 +112,13 @@ test_a_lock_is_told_from_other_futexes_and_archived() {
 	diff -u <(grep -v '<' report) <(grep -v '<' stdout)
 }
 
+test_an_archive_without_the_waits_has_no_columns_for_threads() {
+	prepare
+	record phases -e cpu-clock
+	expect_clean oparchive -o archive event:cpu-clock
+	diff -u <(opreport) <(opreport archive:archive)
+}
+
 test_serial_and_parallel_phases() {
 	prepare
 	record phases

@@ -88,6 +88,10 @@ struct opd_collector *opd_collector_create(const struct op_settings *settings,
 	collector->settings = *settings;
 	if (settings->waits && !settings->depth)
 		collector->settings.depth = OP_MAX_STACK_DEPTH;
+	/* Or else selecting a program would drop the calls that it makes. */
+	if (collector->settings.depth)
+		collector->settings.separate |=
+			OP_SEPARATE_LIBRARY | OP_SEPARATE_KERNEL;
 	settings = &collector->settings;
 	collector->recording.header = &collector->header;
 	collector->recording.log = log;

@@ -17,6 +17,14 @@ test_the_daemon_gives_true_shares_with_no_dump() {
 	expect_true_shares
 }
 
+test_stacks_keep_a_programs_calls_under_it() {
+	cp "$(command -v dd)" copier
+	start_daemon --callgraph=16 --image="$PWD/copier"
+	./copier if=/dev/urandom of=/dev/null bs=64k count=2000
+	expect_clean opreport --format=folded ./copier
+	expect_true "$(awk '/_\[k\] [0-9]+$/ { n += $NF } END { print n + 0 }' stdout) > 10"
+}
+
 test_operf_gives_true_shares_and_accounts_for_all() {
 	need_sampling
 	build_truth

@@ -26,4 +26,12 @@ static inline const char *pp_image_title(const struct pp_image *image)
 	return image->name ? image->name : image->record.path;
 }
 
+/** The saved name that covers @offset, or NULL. */
+static inline const struct op_symbol *pp_saved_at(const struct pp_image *image,
+						  uint64_t offset)
+{
+	const struct op_symbol *saved = OP_FIND_FLOOR(&image->saved, offset);
+	return saved && offset - saved->offset < saved->size ? saved : NULL;
+}
+
 #endif

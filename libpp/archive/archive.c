@@ -54,16 +54,36 @@ static void hide_excluded(struct pp_profile *profile,
 	}
 }
 
+static bool mark_name(struct op_table *used, const struct pp_dataset *dataset,
+		      uint32_t image, uint64_t offset)
+{
+	const struct op_symbol *saved =
+		pp_saved_at(&dataset->images.items[image], offset);
+	return !saved || op_table_get(used, &(struct op_location){
+						    saved->offset, image, 0 });
+}
+
+/* By location, as a function of generated code has many names and lines. */
+static bool mark_names(struct op_table *used, const struct pp_profile *profile)
+{
+	const struct pp_dataset *dataset = &profile->dataset;
+	for (uint32_t id = 0; id < dataset->locations.count; id++) {
+		const struct op_location *at = pp_location_at(dataset, id);
+		if (pp_is_resolved(profile, id) &&
+		    (!mark_name(used, dataset, at->image, at->offset) ||
+		     !mark_name(used, dataset, at->image,
+				at->offset | OP_LINE_OFFSETS)))
+			return false;
+	}
+	return true;
+}
+
 static bool drop_unused_names(struct pp_profile *profile)
 {
 	OP_AUTO_TABLE struct op_table used =
 		OP_TABLE(struct op_location, struct op_location);
-	OP_EACH(symbol, &profile->names.symbols)
-		if (symbol->name &&
-		    !op_table_get(&used,
-				  &(struct op_location){ symbol->offset,
-							 symbol->image, 0 }))
-			return false;
+	if (!mark_names(&used, profile))
+		return false;
 	for (uint32_t id = 0; id < profile->dataset.images.count; id++) {
 		struct pp_image *image = &profile->dataset.images.items[id];
 		size_t kept = 0;
@@ -294,8 +314,8 @@ static int archive_session(struct archiver *archiver, char **name,
 	struct pp_query query = *request->query;
 	query.demangling = PP_DEMANGLE_NONE;
 	query.merge = PP_MERGE_ALL;
-	query.needs = PP_NEED_CALLS | PP_NEED_WAITS | PP_NEED_TASKS |
-		      PP_NEED_SLICES;
+	query.needs =
+		PP_NEED_CALLS | PP_NEED_WAITS | PP_NEED_TASKS | PP_NEED_SLICES;
 	if (request->with_sources)
 		query.needs |= PP_SOURCES_NEED;
 	PP_AUTO_PROFILE struct pp_profile profile = { 0 };

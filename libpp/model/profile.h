@@ -157,6 +157,13 @@ static inline uint32_t pp_profile_class(const struct pp_profile *profile,
 	return profile->class_of_context[context];
 }
 
+/** Whether pp_place_at() has an answer for @location. */
+static inline bool pp_is_resolved(const struct pp_profile *profile,
+				  uint32_t location)
+{
+	return profile->place_of_location[location] != OP_NONE;
+}
+
 /** What is known of the @location of a sample, or with PP_NEED_CALLS a call. */
 static inline const struct pp_place *
 pp_place_at(const struct pp_profile *profile, uint32_t location)

@@ -19,12 +19,10 @@ static bool find_saved(struct pp_lookup *lookup, const struct pp_image *image)
 	for (size_t i = 0; i < lookup->count; i++) {
 		if (lookup->owners[i] != OP_NONE)
 			continue;
-		uint64_t offset = lookup->offsets[i];
 		const struct op_symbol *saved =
-			OP_FIND_FLOOR(&image->saved, offset);
-		if (saved && offset - saved->offset < saved->size &&
-		    !pp_lookup_claim(lookup, saved->offset, saved->size,
-				     saved->name))
+			pp_saved_at(image, lookup->offsets[i]);
+		if (saved && !pp_lookup_claim(lookup, saved->offset,
+					      saved->size, saved->name))
 			return false;
 	}
 	return true;

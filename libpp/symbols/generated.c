@@ -8,11 +8,9 @@ struct namesake {
 static bool find_line(const struct pp_image *image, uint64_t offset,
 		      struct op_pool *strings, struct pp_source *source)
 {
-	offset |= OP_LINE_OFFSETS;
-	const struct op_symbol *saved = OP_FIND_FLOOR(&image->saved, offset);
-	const char *colon = saved && offset - saved->offset < saved->size
-				    ? strrchr(saved->name, ':')
-				    : NULL;
+	const struct op_symbol *saved =
+		pp_saved_at(image, offset | OP_LINE_OFFSETS);
+	const char *colon = saved ? strrchr(saved->name, ':') : NULL;
 	if (!colon)
 		return true;
 	uint32_t file =

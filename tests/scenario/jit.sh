@@ -42,6 +42,16 @@ test_jitdump_lines() {
 	expect_match 'second.src:7 .* second$' stdout
 }
 
+test_an_archive_has_every_name_and_line() {
+	compile_jit
+	record ./jit dump first second first
+	opreport -ldgn -i first,second >expected
+	expect_match 'first.src:7 .* first$' expected
+	expect_clean oparchive -o archive
+	expect_clean opreport -ldgn -i first,second archive:archive
+	diff -u expected stdout
+}
+
 test_names_and_stacks_arrive_while_recording() {
 	compile_jit
 	recorder -g

@@ -15,7 +15,7 @@ struct function_key {
 static void want(struct pp_profile *profile, location_list *wanted,
 		 uint32_t location)
 {
-	if (profile->place_of_location[location] != OP_NONE)
+	if (pp_is_resolved(profile, location))
 		return;
 	profile->place_of_location[location] = wanted->count;
 	wanted->items[wanted->count++] =
@@ -156,13 +156,47 @@ static int compare_details(const void *left, const void *right, void *context)
 			  pp_place_at(context, b->minor)->address);
 }
 
+/* A row of details, and the first location that was found in it. */
+struct detail {
+	struct detail_key {
+		uint64_t address;
+		const char *file;
+		uintptr_t line;
+		uint64_t symbol;
+	} key;
+	uint32_t location;
+};
+
+/* One address of generated code has a location for each generation. */
+static uint32_t detail_of(const struct pp_profile *profile,
+			  struct op_table *known, uint32_t location)
+{
+	const struct pp_dataset *dataset = &profile->dataset;
+	uint32_t image = pp_location_at(dataset, location)->image;
+	if (!op_image_has_generations(&dataset->images.items[image].record))
+		return location;
+	const struct pp_place *place = pp_place_at(profile, location);
+	struct detail_key key = { place->address, place->source.file,
+				  place->source.line, place->symbol };
+	uint32_t count = known->count;
+	struct detail *detail = op_table_get(known, &key);
+	if (known->count > count)
+		detail->location = location;
+	return detail ? detail->location : OP_NONE;
+}
+
 static bool count_details(struct pp_profile *profile)
 {
-	OP_EACH(sample, &profile->samples)
-		if (!pp_sums_add(&profile->details, sample->function,
-				 sample->row.location, sample->class,
-				 sample->tally))
+	OP_AUTO_TABLE struct op_table known =
+		OP_TABLE(struct detail, struct detail_key);
+	OP_EACH(sample, &profile->samples) {
+		uint32_t location =
+			detail_of(profile, &known, sample->row.location);
+		if (location == OP_NONE ||
+		    !pp_sums_add(&profile->details, sample->function, location,
+				 sample->class, sample->tally))
 			return false;
+	}
 	if (!pp_sums_finish(&profile->details))
 		return false;
 	pp_sums_sort_each(&profile->details, compare_details, profile);

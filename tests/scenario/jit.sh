@@ -42,6 +42,15 @@ test_jitdump_lines() {
 	expect_match 'second.src:7 .* second$' stdout
 }
 
+test_code_loaded_twice_has_one_row_for_an_address() {
+	compile_jit
+	record ./jit dump first first
+	expect_clean opreport -ldn -i first
+	expect_equal "$(awk '/^ / { print $1 }' stdout | uniq -d)" ''
+	expect_equal "$(awk '/^ / { n += $2 } END { print n }' stdout)" \
+		"$(awk '/ first$/ { print $2 }' stdout)"
+}
+
 test_an_archive_has_every_name_and_line() {
 	compile_jit
 	record ./jit dump first second first

@@ -179,6 +179,9 @@ int pp_compare_images(const struct pp_dataset *dataset, uint32_t a, uint32_t b)
 		order = memcmp(&left->identity, &right->identity,
 			       sizeof(left->identity));
 	if (!order)
+		order = OP_COMPARE(left->embedded_offset,
+				   right->embedded_offset);
+	if (!order)
 		order = OP_COMPARE(left->tgid, right->tgid);
 	return order ? order : OP_COMPARE(left->start, right->start);
 }

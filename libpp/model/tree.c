@@ -98,11 +98,18 @@ static uint32_t start_of(struct builder *builder,
 			 const struct pp_sample *sample, uint32_t end)
 {
 	struct pp_tree *tree = builder->tree;
+	const struct pp_dataset *dataset = &builder->profile->dataset;
 	const struct pp_context *context =
-		pp_context_at(&builder->profile->dataset, sample->row.context);
+		pp_context_at(dataset, sample->row.context);
 	uint32_t app =
 		child(&tree->nodes, sample->class,
 		      frame_id(tree, PP_FRAME_APP, context->who.app, NULL));
+	/* Every SPU program of one host has a main() of its own. */
+	uint32_t image = pp_location_at(dataset, sample->row.location)->image;
+	if (builder->style == PP_TREE_OF_NAMES && image != context->who.app &&
+	    dataset->images.items[image].record.is_spu)
+		app = child(&tree->nodes, app,
+			    frame_id(tree, PP_FRAME_APP, image, NULL));
 	return pp_is_truncated(builder->profile, sample, end)
 		       ? child(&tree->nodes, app,
 			       frame_id(tree, PP_FRAME_TRUNCATED, 0, NULL))

@@ -54,7 +54,8 @@ enum pp_tree_style {
 
 /**
  * Build class, application, outermost frame ... sampled frame, from a profile
- * with PP_NEED_CALLS. It gains the functions that are only callers. Free @tree
+ * with PP_NEED_CALLS. In a tree of names, an SPU image is an application below
+ * its host. The profile gains the functions that are only callers. Free @tree
  * after a failure too.
  */
 OP_MUST_CHECK int pp_tree_build(struct pp_tree *tree,

@@ -117,6 +117,21 @@ test_a_column_for_each_spu() {
 	expect_symbols tid:4006 <<<'5 codec_spu main'
 }
 
+test_stacks_keep_the_images_of_a_host_apart() {
+	two_images
+	expect_clean opreport --format=folded
+	diff -u - stdout <<-END
+		ppu64-two;codec_spu;decode_block 7
+		ppu64-two;codec_spu;main 5
+		ppu64-two;codec_spu;encode_block 2
+		ppu64-two;vecsum_spu;main 3
+	END
+	capture <<<"E 11 8 $(on 0 $CODEC 0) 5*0:0x290"
+	replay
+	expect_clean opreport --format=folded
+	expect_equal "$(cat stdout)" 'codec_spu;main 5'
+}
+
 test_assembly_as_words() {
 	two_images
 	OBJDUMP=false expect_clean opannotate -as --merge=cpu "${SOURCES[@]}"

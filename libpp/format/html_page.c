@@ -59,8 +59,8 @@ static const char *keep(struct builder *builder, const char *text)
 const char *pp_page_image_name(const struct pp_page *page, enum pp_side side,
 			       uint32_t image)
 {
-	const char *name = op_base_name(
-		page->profiles[side]->dataset.images.items[image].record.path);
+	const char *name = op_base_name(pp_image_title(
+		&page->profiles[side]->dataset.images.items[image]));
 	return side == PP_BEFORE && page->renamed &&
 			       strcmp(name, page->renamed) == 0
 		       ? page->new_name

@@ -132,6 +132,13 @@ test_stacks_keep_the_images_of_a_host_apart() {
 	expect_equal "$(cat stdout)" 'codec_spu;main 5'
 }
 
+test_page_names_the_images() {
+	two_images
+	expect_clean opreport --format=html --no-code
+	expect_match '"codec_spu"' stdout
+	expect_match '"vecsum_spu"' stdout
+}
+
 test_assembly_as_words() {
 	two_images
 	OBJDUMP=false expect_clean opannotate -as --merge=cpu "${SOURCES[@]}"

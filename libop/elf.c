@@ -248,6 +248,14 @@ struct op_identity op_elf_build_id(struct op_elf *elf)
 	return note ? build_id_at(elf, note->offset, note->size, 4) : id;
 }
 
+/* SPU programs that differ only in their data are told apart by name. */
+static bool is_hashed(const struct op_elf *elf,
+		      const struct op_elf_segment *segment)
+{
+	return (segment->type == PT_LOAD && segment->flags & PF_X) ||
+	       (segment->type == PT_NOTE && elf->machine == EM_SPU);
+}
+
 struct op_identity op_elf_identity(struct op_elf *elf)
 {
 	struct op_identity id = op_elf_build_id(elf);
@@ -256,7 +264,7 @@ struct op_identity op_elf_identity(struct op_elf *elf)
 	OP_AUTO_BUFFER struct op_buffer chunk = { 0 };
 	uint64_t crc = 0, total = 0, budget = MAX_HASHED_SIZE;
 	OP_EACH(segment, &elf->segments) {
-		if (segment->type != PT_LOAD || !(segment->flags & PF_X))
+		if (!is_hashed(elf, segment))
 			continue;
 		total += segment->file_size;
 		/* `strip` rewrites the file header, which may lie in here. */

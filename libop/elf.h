@@ -88,8 +88,9 @@ struct op_identity op_elf_notes_build_id(struct op_cursor notes,
 struct op_identity op_elf_build_id(struct op_elf *elf);
 
 /**
- * The build ID, else a checksum of the executable segments, which `strip`
- * does not change. Its kind is OP_IDENTITY_NONE if they cannot be read.
+ * The build ID, else a checksum of the executable segments and an SPU image's
+ * notes, which `strip` does not change. Its kind is OP_IDENTITY_NONE if they
+ * cannot be read.
  */
 struct op_identity op_elf_identity(struct op_elf *elf);
 

@@ -256,6 +256,15 @@ test_images_of_one_name_stay_apart() {
 	expect_symbols <<<$'7 vecsum_spu@0x31080 main\n3 vecsum_spu@0x30080 main'
 }
 
+test_images_of_one_code_keep_their_names() {
+	LC_ALL=C sed 's/vecsum_spu/second_spu/' "$BIN/vecsum_spu" >second
+	data_host 0x80 "$BIN/vecsum_spu" second
+	capture <<<"E 11 8 $(on 0 $HOST 0x80) 3*0:0x120 $(on 0 $HOST 0x1080) 7*0:0x120"
+	replay
+	rm host
+	expect_symbols <<<$'7 second_spu main\n3 vecsum_spu main'
+}
+
 test_stripped_image() {
 	cp "$BIN/vecsum_spu" bare
 	# No section headers, as Sony's tools leave them.

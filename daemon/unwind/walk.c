@@ -192,6 +192,16 @@ static bool fp_was_inherited(struct walk *walk, uint64_t from, uint64_t fp)
 	return false;
 }
 
+/* Whether the stack starts with a record that an earlier call left behind. */
+static bool starts_with_dead_record(struct walk *walk, uint64_t sp, uint64_t fp)
+{
+	uint64_t saved, own;
+	/* Both were called from one frame; a live one would have saved @fp. */
+	return opd_frame_read(&walk->frame, sp, &saved) &&
+	       opd_frame_read(&walk->frame, fp, &own) && saved == own &&
+	       saved > fp;
+}
+
 /*
  * Code that has not set the frame pointer still holds some outer frame's, and
  * following that would drop the frames between. Each of them has left a return
@@ -217,6 +227,8 @@ static bool fp_is_own(struct walk *walk)
 		       strip(walk, saved) ==
 			       strip(walk, frame->values[arch->link]);
 	}
+	if (walk->code.generated && starts_with_dead_record(walk, sp, fp))
+		return true;
 	/* In a JIT's prologue or epilogue, it is one of the top two words. */
 	if (walk->code.generated)
 		fp = OP_MIN(fp, sp + 2 * arch->word_size);

@@ -263,6 +263,22 @@ START_TEST(an_outer_frame_pointer_is_not_followed)
 }
 END_TEST
 
+/* OpenJDK's smallest frames have two words that nothing writes. */
+START_TEST(a_dead_record_in_a_generated_frame_is_passed)
+{
+	begin_x86_64();
+	add_x86_caller();
+	columns[RBP] = STACK(2);
+	stack[0] = stack[2] = STACK(10);
+	stack[1] = 0x208;
+	stack[3] = ROOT_RETURN;
+	ck_assert_str_eq(walk(JIT), "100000 807 whole");
+
+	stack[0] = STACK(2); /* it has just pushed its caller's */
+	ck_assert_str_eq(walk(JIT), "100000 none");
+}
+END_TEST
+
 START_TEST(code_after_a_call_that_never_returns_is_not_trusted)
 {
 	begin_x86_64();
@@ -379,6 +395,7 @@ void unit_add_tests(TCase *tests)
 		tests,
 		slot_under_the_stack_pointer_is_popped_or_in_the_red_zone);
 	tcase_add_test(tests, an_outer_frame_pointer_is_not_followed);
+	tcase_add_test(tests, a_dead_record_in_a_generated_frame_is_passed);
 	tcase_add_test(tests,
 		       code_after_a_call_that_never_returns_is_not_trusted);
 	tcase_add_loop_test(tests, hostile_program_costs_only_its_stack, 0,

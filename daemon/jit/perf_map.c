@@ -1,11 +1,11 @@
 /* Perf maps: lines of "START SIZE NAME", with hexadecimal numbers and no times.
  */
 #include "daemon/jit/listing.h"
+#include "libop/text.h"
 
 #include <ctype.h>
 
 #define MAX_LINE_SIZE 65536
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static int peek(struct op_cursor in)
 {
@@ -51,7 +51,7 @@ static void parse_line(struct opd_listing *listing, struct op_cursor line,
 {
 	while (op_cursor_left(&line) && isspace(line.bytes[line.size - 1]))
 		line.size--;
-	skip_text(&line, BYTE_ORDER_MARK);
+	skip_text(&line, OP_BYTE_ORDER_MARK);
 	skip_blanks(&line);
 	struct opd_load load = {
 		.start = read_hex(&line),

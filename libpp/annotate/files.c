@@ -299,10 +299,9 @@ bool pp_source_may_be_sent(const struct pp_profile *profile, uint32_t image,
 	const char *binary = profile->names.binaries[image].path;
 	const char *copy = profile->dataset.images.items[image].copy;
 	struct stat status;
-	if (!binary || stat(binary, &status) < 0)
-		return false;
-	/* Root's session has copies of everyone's programs. */
-	if (!status.st_uid && copy && strcmp(binary, copy) == 0)
+	/* JIT code has no owner, and root's session has everyone's programs. */
+	if (!binary || stat(binary, &status) < 0 ||
+	    (!status.st_uid && copy && strcmp(binary, copy) == 0))
 		return is_open_to((uid_t)-1, source);
 	return !status.st_uid || status.st_uid == geteuid() ||
 	       is_open_to(status.st_uid, source);

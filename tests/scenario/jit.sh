@@ -61,6 +61,18 @@ test_an_archive_has_every_name_and_line() {
 	diff -u expected stdout
 }
 
+test_an_archive_has_the_sources_that_are_open_to_all() {
+	compile_jit
+	seq 9 | tee first.src >second.src
+	chmod 755 .
+	chmod 644 first.src
+	chmod 600 second.src
+	record ./jit dump first second
+	expect_status 0 oparchive --sources -o archive
+	expect_match 'second.src is left out' stderr
+	expect_equal "$(find archive -name '*.src' -printf %f)" first.src
+}
+
 test_names_and_stacks_arrive_while_recording() {
 	compile_jit
 	recorder -g

@@ -108,12 +108,8 @@ static bool is_same_version(const struct opd_binary *binary, int fd,
 /* Whether the file was rewritten, or its inode reused, after it was mapped. */
 static bool written_since(const struct stat *status, uint64_t time)
 {
-	uint64_t wall =
-		time - op_clock(CLOCK_MONOTONIC) + op_clock(CLOCK_REALTIME);
-	uint64_t written = op_nanoseconds(status->st_mtim);
-	/* A time in the future comes from another machine's clock. */
-	return written > wall && written <= op_clock(CLOCK_REALTIME) &&
-	       op_nanoseconds(status->st_ctim) > wall;
+	return op_is_stamped_since(status->st_mtim, time) &&
+	       op_is_stamped_since(status->st_ctim, time);
 }
 
 /* Whether the open file's own path, for us, is the one that it is stored under.

@@ -165,8 +165,6 @@ struct opd_inode opd_mapped_file_inode(const char *path,
 {
 	char text[ROUTE_SIZE];
 	struct stat status;
-	uint64_t now = op_clock(CLOCK_REALTIME);
-	uint64_t mapped = now - (op_clock(CLOCK_MONOTONIC) - time);
 	/* The process's own view comes first, for as long as it lives. */
 	const char *root = in_proc(text, site, "root");
 	bool alive = readlink(root, &(char){ 0 }, 1) > 0;
@@ -176,8 +174,7 @@ struct opd_inode opd_mapped_file_inode(const char *path,
 	if (handle < 0 || op_handle_status(handle, &status) < 0)
 		return (struct opd_inode){ 0 };
 	/* A file renamed over the path since then has a later change time. */
-	uint64_t changed = op_nanoseconds(status.st_ctim);
-	if (changed > mapped && changed <= now)
+	if (op_is_stamped_since(status.st_ctim, time))
 		return (struct opd_inode){ 0 };
 	return (struct opd_inode){ status.st_dev, status.st_ino, 0 };
 }

@@ -2,6 +2,7 @@
 #ifndef OP_CLOCK_H
 #define OP_CLOCK_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -27,6 +28,17 @@ static inline uint64_t op_monotonic_of(clockid_t clock, uint64_t time)
 	uint64_t shifted = time + op_clock(CLOCK_MONOTONIC),
 		 now = op_clock(clock);
 	return shifted > now ? shifted - now : 0;
+}
+
+/**
+ * Whether a file's @stamp is after @time, which is by CLOCK_MONOTONIC. One in
+ * the future comes from another machine's clock, and is not.
+ */
+static inline bool op_is_stamped_since(struct timespec stamp, uint64_t time)
+{
+	uint64_t stamped = op_nanoseconds(stamp);
+	return op_monotonic_of(CLOCK_REALTIME, stamped) > time &&
+	       stamped <= op_clock(CLOCK_REALTIME);
 }
 
 #endif

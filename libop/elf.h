@@ -12,6 +12,10 @@
 
 #include <elf.h>
 
+#ifndef EM_SPU /* musl lacks it */
+#define EM_SPU 23
+#endif
+
 struct op_elf_segment {
 	uint32_t type, flags;
 	uint64_t offset, address, file_size, memory_size, alignment;

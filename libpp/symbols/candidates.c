@@ -271,5 +271,6 @@ bool pp_list_served_paths(struct pp_locator *locator,
 void pp_locator_free(struct pp_locator *locator)
 {
 	op_list_free(&locator->index);
+	pp_builds_free(&locator->builds);
 	pp_server_close(&locator->server);
 }

@@ -1,6 +1,7 @@
 libpp_libpp_a_SOURCES += \
 	libpp/symbols/binary.c \
 	libpp/symbols/binary.h \
+	libpp/symbols/builds.c libpp/symbols/builds.h \
 	libpp/symbols/candidates.c \
 	libpp/symbols/candidates.h \
 	libpp/symbols/demangle.c \

@@ -186,6 +186,13 @@ static bool choose_debug_file(struct pp_locator *locator,
 	return ok;
 }
 
+static bool suffices(const struct pp_locator *locator,
+		     const struct pp_found *found)
+{
+	return found->dwarf_size ||
+	       (locator->names_suffice && found->symbols_size);
+}
+
 static bool find_debug_file(struct pp_locator *locator,
 			    const struct pp_image *image, struct op_elf *binary,
 			    struct pp_found *found)
@@ -196,13 +203,18 @@ static bool find_debug_file(struct pp_locator *locator,
 	link.identity = image->record.identity.kind ? image->record.identity
 						    : op_elf_build_id(binary);
 	OP_AUTO_LIST op_list paths = { 0 };
+	OP_AUTO_LIST op_list renamed = { 0 };
 	OP_AUTO_LIST op_list served = { 0 };
 	if (!pp_list_debug_paths(locator, image, found->path, &link.identity,
 				 link.name, &paths) ||
 	    !choose_debug_file(locator, image, &link, &paths, found))
 		return false;
-	if (found->dwarf_size ||
-	    (locator->names_suffice && found->symbols_size))
+	if (!suffices(locator, found) &&
+	    (!pp_builds_list(&locator->builds, locator->search, &link.identity,
+			     &renamed) ||
+	     !choose_debug_file(locator, image, &link, &renamed, found)))
+		return false;
+	if (suffices(locator, found))
 		return true;
 	return pp_list_served_paths(locator, image, PP_SERVED_DEBUG_FILE,
 				    &link.identity, &served) &&
@@ -299,6 +311,7 @@ int pp_locate(struct pp_locator *locator, const struct pp_image *image,
 
 	OP_AUTO_LIST op_list direct = { 0 };
 	OP_AUTO_LIST op_list searched = { 0 };
+	OP_AUTO_LIST op_list renamed = { 0 };
 	OP_AUTO_LIST op_list served = { 0 };
 	struct choice best = { 0 };
 	bool ok = pp_list_direct_paths(locator, image, &direct);
@@ -307,8 +320,13 @@ int pp_locate(struct pp_locator *locator, const struct pp_image *image,
 		ok = pp_list_searched_paths(locator, image, &searched);
 		choose(record, &searched, &best);
 	}
-	if (ok && best.verdict != MATCH &&
-	    !(locator->names_suffice && image->saved.count)) {
+	bool needed = !(locator->names_suffice && image->saved.count);
+	if (ok && best.verdict != MATCH && needed) {
+		ok = pp_builds_list(&locator->builds, locator->search,
+				    &record->identity, &renamed);
+		choose(record, &renamed, &best);
+	}
+	if (ok && best.verdict != MATCH && needed) {
 		/* A kernel's executable is compressed, and has no symbols. */
 		ok = pp_list_served_paths(locator, image,
 					  pp_is_kernel_code(record)

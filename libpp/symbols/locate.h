@@ -5,6 +5,7 @@
 #ifndef PP_LOCATE_H
 #define PP_LOCATE_H
 
+#include "libpp/symbols/builds.h"
 #include "libpp/symbols/resolve.h"
 #include "libpp/symbols/server.h"
 
@@ -17,6 +18,7 @@ struct pp_locator {
 	/* Private: all files below --image-path, by base name. */
 	op_list index;
 	bool indexed;
+	struct pp_builds builds;
 };
 
 /** Owns its strings. */

@@ -11,3 +11,6 @@ tests_unit_test_unwind_SOURCES = tests/unit/test_unwind.c tests/unit/synthetic.h
 tests_unit_test_unwind_LDADD = $(UNWIND_LIBS)
 
 SCENARIOS += tests/scenario/stacks.sh
+
+check_PROGRAMS += tests/tools/arm_rules
+tests_tools_arm_rules_LDADD = daemon/libcollector.a libop/libop.a

@@ -12,15 +12,10 @@ enum {
 	PC
 };
 
-#define ONE(n)       \
-	{            \
-		n, n \
-	}
-#define FOUR(n) ONE(n), ONE((n) + 1), ONE((n) + 2), ONE((n) + 3)
-
 static const struct opd_register registers[] = {
-	FOUR(0),  FOUR(4),  FOUR(8),  FOUR(12), FOUR(16),
-	FOUR(20), FOUR(24), FOUR(28), ONE(PC),
+	OPD_FOUR_ALIKE(0),  OPD_FOUR_ALIKE(4),	OPD_FOUR_ALIKE(8),
+	OPD_FOUR_ALIKE(12), OPD_FOUR_ALIKE(16), OPD_FOUR_ALIKE(20),
+	OPD_FOUR_ALIKE(24), OPD_FOUR_ALIKE(28), { PC, PC },
 };
 
 /* The stack pointer is at a siginfo_t, which a ucontext_t follows. */

@@ -1,6 +1,7 @@
 #include "daemon/unwind/code.h"
 
 #define MAX_CALL_SIZE 8
+#define MAX_STEPS_TO_CALL 128
 #define MAX_START_UP_SIZE 256
 
 /* A cursor at @offset, which fails if the file cannot be read there. */
@@ -69,6 +70,21 @@ const struct opd_trampoline *opd_code_trampoline(struct opd_code_reader *reader,
 	return NULL;
 }
 
+bool opd_code_find_call(struct opd_code_reader *reader, uint64_t *offset)
+{
+	for (int i = 0; i < MAX_STEPS_TO_CALL; i++) {
+		struct opd_instruction next = opd_code_decode(reader, offset);
+		if (next.effect_count || next.flow == OPD_FLOW_RETURN ||
+		    next.flow == OPD_FLOW_UNKNOWN)
+			return false;
+		if (next.flow == OPD_FLOW_CALL)
+			return true;
+		if (next.flow == OPD_FLOW_JUMP)
+			*offset += next.distance;
+	}
+	return false;
+}
+
 bool opd_code_is_start_up(struct opd_code_reader *reader, uint64_t entry,
 			  uint64_t offset)
 {
@@ -81,7 +97,9 @@ bool opd_code_is_start_up(struct opd_code_reader *reader, uint64_t entry,
 		    (flow == OPD_FLOW_BRANCH && !called))
 			return false;
 		called |= flow == OPD_FLOW_CALL;
-		if (flow == OPD_FLOW_JUMP || flow == OPD_FLOW_UNKNOWN ||
+		/* On ARM, constants and other functions follow with no trap. */
+		if ((called && reader->arch->machine == EM_ARM) ||
+		    flow == OPD_FLOW_JUMP || flow == OPD_FLOW_UNKNOWN ||
 		    flow == OPD_FLOW_SYSTEM_CALL)
 			return called && offset < next;
 	}

@@ -22,6 +22,9 @@ struct opd_instruction opd_code_decode(struct opd_code_reader *reader,
 /** Whether a call could end just before @offset. */
 bool opd_code_follows_call(struct opd_code_reader *reader, uint64_t offset);
 
+/** Move *@offset past a call that it leads to with the frame as it is now. */
+bool opd_code_find_call(struct opd_code_reader *reader, uint64_t *offset);
+
 /** The signal trampoline that @offset lies in, or NULL. */
 const struct opd_trampoline *opd_code_trampoline(struct opd_code_reader *reader,
 						 uint64_t offset);

@@ -9,26 +9,16 @@ enum {
 	PRE_INDEX = 3
 };
 
-static uint32_t field(uint32_t word, unsigned low, unsigned width)
-{
-	return word >> low & ((UINT32_C(1) << width) - 1);
-}
-
-static int64_t signed_field(uint32_t word, unsigned low, unsigned width)
-{
-	int64_t sign = INT64_C(1) << (width - 1);
-	return (field(word, low, width) ^ sign) - sign;
-}
-
 static enum opd_role data_register(uint32_t word, unsigned low)
 {
-	uint32_t number = field(word, low, 5);
+	uint32_t number = opd_field(word, low, 5);
 	return number == 29 ? OPD_FP : number == 30 ? OPD_LINK : OPD_OTHER;
 }
 
 static enum opd_role address_register(uint32_t word, unsigned low)
 {
-	return field(word, low, 5) == 31 ? OPD_SP : data_register(word, low);
+	return opd_field(word, low, 5) == 31 ? OPD_SP
+					     : data_register(word, low);
 }
 
 static void jump(struct opd_instruction *out, enum opd_flow flow, int64_t words)
@@ -50,12 +40,12 @@ static void decode_branch(uint32_t word, const struct op_cursor *code,
 			  struct opd_instruction *out)
 {
 	if ((word & 0xfc000000) == 0x14000000) /* B */
-		jump(out, OPD_FLOW_JUMP, signed_field(word, 0, 26));
+		jump(out, OPD_FLOW_JUMP, opd_signed_field(word, 0, 26));
 	else if ((word & 0xff000000) == 0x54000000 || /* B.cond */
 		 (word & 0x7e000000) == 0x34000000)   /* CBZ, CBNZ */
-		jump(out, OPD_FLOW_BRANCH, signed_field(word, 5, 19));
+		jump(out, OPD_FLOW_BRANCH, opd_signed_field(word, 5, 19));
 	else if ((word & 0x7e000000) == 0x36000000) /* TBZ, TBNZ */
-		jump(out, OPD_FLOW_BRANCH, signed_field(word, 5, 14));
+		jump(out, OPD_FLOW_BRANCH, opd_signed_field(word, 5, 14));
 	else if ((word & 0xfc000000) == 0x94000000 || /* BL */
 		 (word & 0xfeff0000) == 0xd63f0000)   /* BLR, BLRAA */
 		out->flow = OPD_FLOW_CALL;
@@ -74,7 +64,8 @@ static void decode_branch(uint32_t word, const struct op_cursor *code,
 static void transfer(uint32_t word, unsigned count, unsigned mode,
 		     int64_t offset, struct opd_instruction *out)
 {
-	enum opd_effect_kind kind = field(word, 22, 1) ? OPD_LOAD : OPD_STORE;
+	enum opd_effect_kind kind =
+		opd_field(word, 22, 1) ? OPD_LOAD : OPD_STORE;
 	enum opd_role base = address_register(word, 5);
 	int64_t first = mode == POST_INDEX ? 0 : offset;
 	for (unsigned i = 0; i < count; i++) {
@@ -90,26 +81,29 @@ static void transfer(uint32_t word, unsigned count, unsigned mode,
 static void decode_transfer(uint32_t word, struct opd_instruction *out)
 {
 	if ((word & 0x3a000000) == 0x28000000) { /* LDP, STP */
-		unsigned size = field(word, 30, 2);
-		bool vector = field(word, 26, 1);
+		unsigned size = opd_field(word, 30, 2);
+		bool vector = opd_field(word, 26, 1);
 		int scale = vector ? 4 << size : size == 2 ? 8 : 4;
-		transfer(word, !vector && size == 2 ? 2 : 0, field(word, 23, 2),
-			 signed_field(word, 15, 7) * scale, out);
+		transfer(word, !vector && size == 2 ? 2 : 0,
+			 opd_field(word, 23, 2),
+			 opd_signed_field(word, 15, 7) * scale, out);
 	} else if ((word & 0x3b200000) == 0x38000000) { /* a 9-bit offset */
 		transfer(word, (word & 0xff800000) == 0xf8000000,
-			 field(word, 10, 2), signed_field(word, 12, 9), out);
+			 opd_field(word, 10, 2), opd_signed_field(word, 12, 9),
+			 out);
 	} else if ((word & 0xff800000) == 0xf9000000) { /* a scaled offset */
-		transfer(word, 1, 0, field(word, 10, 12) * 8, out);
+		transfer(word, 1, 0, opd_field(word, 10, 12) * 8, out);
 	}
 }
 
 static void decode_arithmetic(uint32_t word, struct opd_instruction *out)
 {
 	if ((word & 0xbf800000) == 0x91000000) { /* ADD, SUB of a constant */
-		int64_t amount = field(word, 10, 12) << field(word, 22, 1) * 12;
+		int64_t amount = opd_field(word, 10, 12)
+				 << opd_field(word, 22, 1) * 12;
 		opd_add_effect(out, OPD_SET, address_register(word, 0),
 			       address_register(word, 5),
-			       field(word, 30, 1) ? -amount : amount);
+			       opd_field(word, 30, 1) ? -amount : amount);
 		return;
 	}
 	bool may_write_sp = (word & 0x3fe00000) == 0x0b200000 || /* ADD, SUB */

@@ -1,6 +1,6 @@
 /*
  * A machine instruction, reduced to where it goes next and what it does to the
- * three registers that a return depends on.
+ * few registers that a return depends on.
  */
 #ifndef OPD_UNWIND_INSTRUCTION_H
 #define OPD_UNWIND_INSTRUCTION_H
@@ -14,7 +14,8 @@ enum opd_role {
 	OPD_OTHER, /* any other register, or an unknown value */
 	OPD_SP,
 	OPD_FP,
-	OPD_LINK, /* on x86, the address that `ret` has popped */
+	OPD_SECOND_FP, /* Thumb code has its own */
+	OPD_LINK,      /* on x86, the address that `ret` has popped */
 	OPD_ROLE_COUNT
 };
 
@@ -45,7 +46,7 @@ struct opd_instruction {
 	enum opd_flow flow;
 	int64_t distance; /* from the next instruction to the target */
 	unsigned effect_count;
-	struct opd_effect effects[3]; /* in order */
+	struct opd_effect effects[6]; /* in order */
 };
 
 static inline void opd_add_effect(struct opd_instruction *instruction,
@@ -54,6 +55,18 @@ static inline void opd_add_effect(struct opd_instruction *instruction,
 {
 	instruction->effects[instruction->effect_count++] =
 		(struct opd_effect){ kind, role, base, offset };
+}
+
+static inline uint32_t opd_field(uint32_t word, unsigned low, unsigned width)
+{
+	return word >> low & ((UINT32_C(1) << width) - 1);
+}
+
+static inline int64_t opd_signed_field(uint32_t word, unsigned low,
+				       unsigned width)
+{
+	int64_t sign = INT64_C(1) << (width - 1);
+	return (opd_field(word, low, width) ^ sign) - sign;
 }
 
 void opd_decode_x86(struct op_cursor *code, bool wide,

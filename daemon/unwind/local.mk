@@ -1,10 +1,13 @@
 daemon_libcollector_a_SOURCES += \
 	daemon/unwind/aarch64.c \
 	daemon/unwind/architecture.h \
+	daemon/unwind/arm.c daemon/unwind/arm.h \
 	daemon/unwind/cfi.c daemon/unwind/cfi.h \
 	daemon/unwind/code.c daemon/unwind/code.h \
 	daemon/unwind/decode_aarch64.c \
+	daemon/unwind/decode_arm.c \
 	daemon/unwind/decode_x86.c \
+	daemon/unwind/exidx.c \
 	daemon/unwind/expression.c daemon/unwind/expression.h \
 	daemon/unwind/footprint.h \
 	daemon/unwind/frame.h \

@@ -115,26 +115,51 @@ static bool ran_into_next_function(const struct path *path)
 	       link.offset <= path->call_sp.offset;
 }
 
+static uint8_t column_of(const struct opd_architecture *arch,
+			 enum opd_role role)
+{
+	return role == OPD_SP	? arch->sp
+	       : role == OPD_FP ? arch->fp
+				: arch->second_fp;
+}
+
+/* Where a frame pointer is also an ordinary register, it may well be lost. */
+static bool describe_fps(const struct opd_architecture *arch,
+			 const struct path *path, struct opd_row *row)
+{
+	if (opd_has_frame_records(arch))
+		return describe(path, OPD_FP, &row->columns[arch->fp]);
+	for (unsigned role = OPD_FP; role <= OPD_SECOND_FP; role++) {
+		struct opd_source *fp = &row->columns[column_of(arch, role)];
+		if (!describe(path, role, fp))
+			*fp = (struct opd_source){ .kind = OPD_UNDEFINED };
+	}
+	return true;
+}
+
 /* The row of a path that is about to return. */
 static bool make_row(const struct opd_architecture *arch,
 		     const struct path *path, struct opd_row *row)
 {
 	struct value cfa = path->registers[OPD_SP];
-	struct opd_source fp, link;
-	if (cfa.loaded || (cfa.base != OPD_SP && cfa.base != OPD_FP) ||
+	struct value link = path->registers[OPD_LINK];
+	/* Under the stack pointer, it is the next function that has saved it.
+	 */
+	if (link.loaded && link.base == OPD_SP && link.offset < 0)
+		return false;
+	if (cfa.loaded || cfa.base == OPD_OTHER || cfa.base == OPD_LINK ||
 	    cfa.offset < 0 || cfa.offset > INT32_MAX ||
-	    !describe(path, OPD_FP, &fp) || !describe(path, OPD_LINK, &link) ||
 	    (!opd_has_link_register(arch) && ran_into_next_function(path)))
 		return false;
-	*row = (struct opd_row){
-		.cfa = { .kind = OPD_IS_REGISTER,
-			 .column = cfa.base == OPD_SP ? arch->sp : arch->fp,
-			 .offset = (int32_t)cfa.offset }
-	};
+	struct opd_row made = { .cfa = { .kind = OPD_IS_REGISTER,
+					 .column = column_of(arch, cfa.base),
+					 .offset = (int32_t)cfa.offset } };
 	for (unsigned column = 0; column < arch->column_count; column++)
-		row->columns[column].kind = OPD_UNDEFINED;
-	row->columns[arch->fp] = fp;
-	row->columns[arch->link] = link;
+		made.columns[column].kind = OPD_UNDEFINED;
+	if (!describe_fps(arch, path, &made) ||
+	    !describe(path, OPD_LINK, &made.columns[arch->link]))
+		return false;
+	*row = made;
 	return true;
 }
 

@@ -29,7 +29,7 @@ struct entry {
 };
 
 struct call_entry {
-	uint64_t offset;
+	uint64_t key;
 	enum call_check check;
 };
 
@@ -114,13 +114,17 @@ static enum op_fde_search find_row(struct request *request, uint64_t offset,
 	return result;
 }
 
-static bool draft_signal_rule(struct request *request)
+static bool draft_trampoline_rule(struct request *request)
 {
 	const struct opd_architecture *arch = request->arch;
 	const struct opd_trampoline *trampoline =
 		opd_code_trampoline(&request->code, request->pc);
 	if (!trampoline)
 		return false;
+	if (trampoline->context_offset == OPD_THREAD_EXIT) {
+		opd_rule_begin(request->draft, OPD_RULE_OUTERMOST, 0);
+		return request->in_call;
+	}
 	struct opd_row row = { .cfa = { .kind = OPD_IS_REGISTER,
 					.column = arch->sp,
 					.offset =
@@ -177,7 +181,7 @@ static void draft_from_fde(struct request *request, const struct op_fde *fde,
 		return;
 	}
 	/* Some AArch64 kernels describe theirs, but leave out the PC. */
-	if (signal && draft_signal_rule(request))
+	if (signal && draft_trampoline_rule(request))
 		return;
 	opd_rule_pack(request->draft, row, fde->cie.return_column,
 		      signal ? OPD_SIGNAL : 0, request->arch);
@@ -197,25 +201,52 @@ static bool is_go(struct op_elf *elf)
 /* An entry point that has an FDE says by itself where it ends. */
 static bool is_start_up(struct request *request)
 {
-	uint64_t entry;
+	uint64_t entry, address = request->elf->entry;
+	if (request->arch->sets[0])
+		address &= ~UINT64_C(1);
 	struct op_fde fde;
 	struct opd_row row;
-	return request->elf->entry &&
-	       op_elf_offset_of(request->elf, request->elf->entry, &entry) &&
+	return address && op_elf_offset_of(request->elf, address, &entry) &&
 	       opd_code_is_start_up(&request->code, entry,
 				    request->pc - request->in_call) &&
 	       find_row(request, entry, &fde, &row) == OP_FDE_ABSENT;
 }
 
+/* Where a function has an entry that holds only while it is in a call. */
+static bool draft_from_call(struct request *request)
+{
+	const struct opd_architecture *arch = request->arch;
+	uint64_t end = request->pc;
+	struct opd_row row;
+	if (!arch->row_at_call ||
+	    (!request->in_call && !opd_code_find_call(&request->code, &end)) ||
+	    !arch->row_at_call(request->elf, end - 1, &row))
+		return false;
+	/* An entry has no end, so it is checked as a scan is. */
+	opd_rule_pack(request->draft, &row, arch->link, OPD_SCANNED, arch);
+	return true;
+}
+
+static bool identify_set(struct request *request)
+{
+	const struct opd_architecture *arch = request->arch;
+	if (arch->identify && !request->in_call)
+		arch = arch->identify(request->code.extent, request->pc);
+	request->arch = request->code.arch = arch;
+	return arch;
+}
+
 static void draft_from_code(struct request *request)
 {
 	struct opd_rule_draft *draft = request->draft;
-	if (draft_signal_rule(request))
+	if (draft_trampoline_rule(request))
 		return;
 	if (is_start_up(request)) {
 		opd_rule_begin(draft, OPD_RULE_OUTERMOST, 0);
 		return;
 	}
+	if (request->in_call && draft_from_call(request))
+		return;
 	uint8_t flags = OPD_SCANNED | (is_go(request->elf) ? OPD_GO : 0) |
 			(is_after_clone(request) ? OPD_AFTER_CLONE : 0);
 	struct opd_row row;
@@ -226,6 +257,8 @@ static void draft_from_code(struct request *request)
 	if (result == OPD_SCAN_ROW)
 		opd_rule_pack(draft, &row, request->arch->link, flags,
 			      request->arch);
+	else if (!request->in_call && draft_from_call(request))
+		return;
 	else if (result == OPD_SCAN_RECORD || go_caller)
 		opd_rule_begin(draft, OPD_RULE_RECORD, flags);
 	else
@@ -236,6 +269,10 @@ static void draft_rule(struct request *request)
 {
 	struct op_fde fde;
 	struct opd_row row;
+	if (!identify_set(request)) {
+		opd_rule_begin(request->draft, OPD_RULE_NONE, 0);
+		return;
+	}
 	enum op_fde_search result =
 		find_row(request, request->pc - request->in_call, &fde, &row);
 	if (result == OP_FDE_FOUND)
@@ -274,9 +311,10 @@ static const struct opd_rule *make_rule(struct opd_unwind_table *table,
 	return (const struct opd_rule *)op_pool_text(&table->rules, id);
 }
 
-static uint64_t key_of(uint64_t offset, bool in_call)
+static uint64_t key_of(const struct opd_architecture *arch, uint64_t offset,
+		       bool in_call)
 {
-	return offset << 1 | in_call;
+	return offset << 2 | (in_call && arch == arch->sets[1]) << 1 | in_call;
 }
 
 /* Out of line, to keep its large frame off the path of cached addresses. */
@@ -290,7 +328,7 @@ add_rule(struct opd_unwind_table *table, const struct opd_architecture *arch,
 	if (cache_size(table) > MAX_CACHE_SIZE)
 		empty_cache(table);
 	const struct opd_rule *rule = make_rule(table, arch, offset, in_call);
-	uint64_t key = key_of(offset, in_call);
+	uint64_t key = key_of(arch, offset, in_call);
 	struct entry *entry = rule ? op_table_get(&table->entries, &key) : NULL;
 	if (!entry)
 		return &damaged_rule;
@@ -303,7 +341,7 @@ const struct opd_rule *opd_table_rule(struct opd_unwind_table *table,
 {
 	if (table->frames.elf->machine != arch->machine)
 		return &no_rule;
-	uint64_t key = key_of(offset, in_call);
+	uint64_t key = key_of(arch, offset, in_call);
 	const struct entry *entry = op_table_find(&table->entries, &key);
 	return entry ? entry->rule : add_rule(table, arch, offset, in_call);
 }
@@ -313,7 +351,8 @@ bool opd_table_is_call(struct opd_unwind_table *table,
 {
 	if (op_table_memory(&table->calls) > MAX_CACHE_SIZE / 4)
 		op_table_free(&table->calls);
-	struct call_entry *entry = op_table_get(&table->calls, &offset);
+	uint64_t key = key_of(arch, offset, true);
+	struct call_entry *entry = op_table_get(&table->calls, &key);
 	if (entry && entry->check == CALL_UNCHECKED) {
 		struct opd_code_reader code = {
 			.arch = arch, .extent = &table->frames.elf->extent

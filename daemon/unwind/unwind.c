@@ -8,7 +8,10 @@
 #define NARROW (&opd_i386)
 #elif defined(__aarch64__)
 #define WIDE (&opd_aarch64)
-#define NARROW NULL
+#define NARROW (&opd_arm)
+#elif defined(__arm__)
+#define WIDE NULL
+#define NARROW (&opd_arm)
 #else
 #define WIDE NULL
 #define NARROW NULL

@@ -241,7 +241,7 @@ static enum op_account step_by_record(struct walk *walk)
 	struct opd_frame *frame = &walk->frame;
 	unsigned size = arch->word_size;
 	uint64_t record = frame->values[arch->fp], fp, pc;
-	if (!opd_frame_knows(frame, arch->fp))
+	if (!opd_has_frame_records(arch) || !opd_frame_knows(frame, arch->fp))
 		return OP_ACCOUNT_STACK_NO_RULE;
 	if (!record && is_go_root(walk))
 		return OP_ACCOUNT_STACK_WHOLE;
@@ -373,6 +373,8 @@ static enum op_account step(struct walk *walk)
 	if (end != GOING)
 		return end;
 	uint64_t *pc = &walk->frame.values[walk->arch->pc];
+	if (walk->arch->sets[0])
+		walk->arch = walk->arch->sets[*pc & 1];
 	*pc = strip(walk, *pc);
 	walk->in_call = !(rule->flags & OPD_SIGNAL);
 	return enter(walk, *pc, needs_verifying(rule));
@@ -392,7 +394,6 @@ enum op_account opd_walk(const struct opd_architecture *arch, uint64_t mask,
 				   UINT64_MAX >> (64 - 8 * arch->word_size),
 			   .stack = state->stack,
 			   .expression_steps = MAX_EXPRESSION_STEPS },
-		.chain = state->chain,
 	};
 	struct opd_frame *frame = &walk.frame;
 	if (!read_registers(frame, mask, state->registers))
@@ -400,6 +401,8 @@ enum op_account opd_walk(const struct opd_architecture *arch, uint64_t mask,
 	frame->stack =
 		op_read_part(&frame->stack, op_cursor_left(&frame->stack));
 	frame->stack_address = frame->values[arch->sp];
+	if (opd_has_frame_records(arch))
+		walk.chain = state->chain;
 	walk.chain_record = frame->values[arch->fp];
 	op_read_u64(&walk.chain); /* the PC */
 	struct opd_footprint *footprint = frames->footprint;

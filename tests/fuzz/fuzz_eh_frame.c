@@ -37,18 +37,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		op_put_bytes(&image.bytes, rest.bytes, rest.size);
 	synthetic_finish(&image, use == AS_HEADER_AND_SECTION);
 
-	uint64_t columns[OPD_MAX_COLUMNS];
-	for (unsigned column = 0; column < OPD_MAX_COLUMNS; column++)
-		columns[column] = SYNTHETIC_STACK + 8 * column;
-	columns[arch->link] = 64;
-	columns[arch->pc] = pc;
-	struct op_location items[32];
-	struct opd_frames frames = { items, 0, OP_COUNT_OF(items), NULL };
-	enum op_account end = synthetic_walk(
-		&image, columns, rest,
-		choice & 4 ? rest : op_cursor_over(NULL, 0, false), &frames);
-	if (end < OP_ACCOUNT_STACK_WHOLE || frames.count > frames.limit)
-		abort();
+	synthetic_walk_anywhere(&image, pc, rest,
+				choice & 4 ? rest
+					   : op_cursor_over(NULL, 0, false));
 	synthetic_free(&image);
 	return 0;
 }

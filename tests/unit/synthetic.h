@@ -113,4 +113,22 @@ static inline enum op_account synthetic_walk(struct synthetic *image,
 	return opd_walk(arch, UINT64_MAX, &state, &space, frames);
 }
 
+/** For fuzzers: walk from @pc, and abort unless the walk ends properly. */
+static inline void synthetic_walk_anywhere(struct synthetic *image, uint64_t pc,
+					   struct op_cursor stack,
+					   struct op_cursor chain)
+{
+	uint64_t columns[OPD_MAX_COLUMNS];
+	for (unsigned column = 0; column < OPD_MAX_COLUMNS; column++)
+		columns[column] = SYNTHETIC_STACK + 8 * column;
+	columns[image->arch->link] = 64;
+	columns[image->arch->pc] = pc;
+	struct op_location items[32];
+	struct opd_frames frames = { items, 0, OP_COUNT_OF(items), NULL };
+	enum op_account end =
+		synthetic_walk(image, columns, stack, chain, &frames);
+	if (end < OP_ACCOUNT_STACK_WHOLE || frames.count > frames.limit)
+		abort();
+}
+
 #endif

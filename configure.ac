@@ -7,6 +7,7 @@ AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
+cflags_given=${CFLAGS+yes}
 AC_USE_SYSTEM_EXTENSIONS
 AC_PROG_CC
 AC_SYS_LARGEFILE
@@ -28,6 +29,11 @@ dnl libtool keeps -static to itself, and has another word for what it means.
 AS_CASE([" $CC $CFLAGS $LDFLAGS "],
 	[*" -static "* | *" --static "*], [AC_SUBST([AM_LDFLAGS], [-all-static])])
 AM_CONDITIONAL([AGENTS], [test -z "$AM_LDFLAGS"])
+
+dnl Whoever links statically with a small C library wants a small program.
+AS_IF([test -n "$AM_LDFLAGS" && test -z "$cflags_given"],
+	[AC_CHECK_DECL([__GLIBC__], [],
+		[CFLAGS="-g -Os -fno-asynchronous-unwind-tables"])])
 
 dnl A static glibc program can use a library's thread-local data only this way.
 AS_IF([$CC -mtls-dialect=gnu2 -Werror -E -xc /dev/null >/dev/null 2>&1],

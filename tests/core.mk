@@ -6,9 +6,9 @@ UNIT_TESTS += tests/unit/test_model
 tests_unit_test_model_LDADD = $(PP_LIBS) $(UNIT_LIBS)
 SCENARIOS += tests/scenario/main_job.sh tests/scenario/opreport.sh \
 	tests/scenario/formats.sh
+endif
 check_PROGRAMS += tests/scenario/make_session
 tests_scenario_make_session_LDADD = libop/libop.a
-endif
 
 UNIT_TESTS += tests/unit/test_store
 tests_unit_test_store_LDADD = $(UNIT_LIBS)

@@ -7,7 +7,7 @@
 
 TRIPLETS=("${!DEBIAN_ARCHITECTURES[@]}" x86_64-linux-gnu x86_64-linux-musl)
 for triplet in "${TRIPLETS[@]}"; do
-	PATH=$PATH:$OP_CACHE/$triplet/bin
+	PATH=$OP_CACHE/$triplet/bin:$PATH
 done
 # Several build trees of one source tree may share these.
 CROSS_BUILDS=${OP_CROSS_BUILDS:-$OP_BUILD/tests/cross/builds}
@@ -17,7 +17,10 @@ need_compiler() {
 	command -v "$1-gcc" >/dev/null ||
 		skip "no $1-gcc: run scripts/fetch-targets"
 	case $1 in
-	*-musl) need_command musl-gcc ;;
+	*-musl)
+		need_command musl-gcc
+		[ -e "$OP_CACHE/$1" ] || skip "no headers: run scripts/fetch-targets"
+		;;
 	*) need_command "$1-ld" ;;
 	esac
 }
@@ -31,9 +34,11 @@ cross_build() {
 		cd "$CROSS_BUILDS/$1" || exit
 		flock 9
 		unset MAKEFLAGS MAKELEVEL CC CFLAGS CPPFLAGS LDFLAGS LIBS
-		# Debugging information would only take time.
+		# -g would only take time. With musl, the default flags are on trial.
+		local flags=(CFLAGS=-O2)
+		[[ $1 != *-musl ]] || flags=()
 		[ -e Makefile ] || "$OP_SOURCE/configure" --quiet --host="$1" \
-			--enable-collector-only --enable-werror CFLAGS="-O2 -pipe" \
+			--enable-collector-only --enable-werror "${flags[@]}" \
 			LDFLAGS="-static -Wl,--fatal-warnings" || exit
 		make -s -j "$(nproc)" "${@:2}"
 	) 9>"$CROSS_BUILDS/$1.lock" >"$SCRATCH/$1.log" 2>&1 ||

@@ -24,6 +24,8 @@ QEMU_OPTIONS=(-m 256 -icount 'shift=2,sleep=off' -nic none -nodefaults
 KERNEL_OPTIONS="console=ttyAMA0 quiet panic=-1 cryptomgr.notests"
 
 # A checks file adds "NAME WORKLOAD [FLAG...]" for each /bin/NAME that it needs.
+# A NAME that ends in _armhf is a 32-bit program in either guest.
+# It is static unless it has the flag -pie.
 PROGRAMS=()
 CASE_NAMES=()
 
@@ -31,8 +33,9 @@ compile_programs() {
 	local name workload flags
 	printf '%s\n' "${PROGRAMS[@]}" | sort -u | while read -r name workload flags; do
 		[ -n "$name" ] || continue
+		[[ $flags = *-pie* ]] || flags+=" -static"
 		# shellcheck disable=SC2086 # several words
-		"$TRIPLET-gcc" -O2 -g -static -w "$WORKLOADS/$workload.c" $flags \
+		"${GUEST_TRIPLETS[${name##*_}]:-$TRIPLET}-gcc" -O2 -g -w "$WORKLOADS/$workload.c" $flags \
 			-o "$GUEST_ROOT/bin/$name"
 	done
 }

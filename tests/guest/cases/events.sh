@@ -1,7 +1,7 @@
 # shellcheck shell=dash
 # Tracepoints and throttling, and on arm64 the emulated PMU.
 ocount -b -f execs -e sched:sched_process_exec sh -c 'spin 0; spin 0; exec spin 0'
-operf -d traced -g -e kmem:mm_page_alloc faults 500
+operf -d traced -g --stack-size=2048 -e kmem:mm_page_alloc faults 500
 
 limit=$(sysctl -n kernel.perf_event_max_sample_rate)
 sysctl -w kernel.perf_event_max_sample_rate=500

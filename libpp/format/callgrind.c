@@ -248,7 +248,8 @@ int pp_write_callgrind(const struct pp_report *report, struct op_error *err)
 			sizeof(uint32_t)),
 		.names = { by_name, by_name, by_name },
 	};
-	if (!export.site_of_node || !add_costs(&export))
+	if (!export.site_of_node || !pp_qualify_spu_names(report->profile) ||
+	    !add_costs(&export))
 		return op_out_of_memory(err);
 	put_heading(&export, report->command_line);
 	put_costs(&export);

@@ -373,6 +373,8 @@ static void put_profile(struct export *export)
 
 int pp_write_pprof(const struct pp_report *report, struct op_error *err)
 {
+	if (!pp_qualify_spu_names(report->profile))
+		return op_out_of_memory(err);
 	const struct pp_dataset *dataset = &report->profile->dataset;
 	OP_AUTO_CLOSE int fd = dup(fileno(report->out));
 	OP_AUTO(release)

@@ -131,6 +131,50 @@ uint32_t pp_profile_function(struct pp_profile *profile, uint32_t context,
 	return id;
 }
 
+struct spu_name {
+	const char *name, *image; /* `name`, which is pooled, is the key */
+	bool shared;
+};
+
+static bool find_spu_names(const struct pp_profile *profile,
+			   struct op_table *names)
+{
+	OP_EACH(symbol, &profile->names.symbols) {
+		if (!symbol->name ||
+		    !profile->dataset.images.items[symbol->image].record.is_spu)
+			continue;
+		const char *image = profile->image_names[symbol->image].base;
+		struct spu_name *known = op_table_get(names, &symbol->name);
+		if (!known)
+			return false;
+		known->shared |=
+			known->image && strcmp(known->image, image) != 0;
+		known->image = image;
+	}
+	return true;
+}
+
+bool pp_qualify_spu_names(struct pp_profile *profile)
+{
+	OP_AUTO_TABLE struct op_table names =
+		OP_TABLE(struct spu_name, const char *);
+	if (!find_spu_names(profile, &names))
+		return false;
+	OP_EACH(symbol, &profile->names.symbols) {
+		const struct spu_name *known =
+			op_table_find(&names, &symbol->name);
+		if (!known || !known->shared)
+			continue;
+		OP_AUTO_FREE char *name =
+			op_format("%s [%s]", symbol->name,
+				  profile->image_names[symbol->image].base);
+		if (!name || !(symbol->name = op_pool_add(
+				       &profile->names.strings, name)))
+			return false;
+	}
+	return true;
+}
+
 static bool count_functions(struct pp_profile *profile)
 {
 	profile->functions = OP_TABLE(struct pp_function, struct function_key);

@@ -249,6 +249,12 @@ uint32_t pp_profile_function(struct pp_profile *profile, uint32_t context,
 			     uint32_t location);
 
 /**
+ * For readers that sum functions by name: make a name that several SPU images
+ * have "NAME [IMAGE]". False when memory runs out.
+ */
+OP_MUST_CHECK bool pp_qualify_spu_names(struct pp_profile *profile);
+
+/**
  * Append the symbol names in @text, which are separated by commas outside
  * brackets or written "\,". False when memory runs out.
  */

@@ -132,6 +132,15 @@ test_stacks_keep_the_images_of_a_host_apart() {
 	expect_equal "$(cat stdout)" 'codec_spu;main 5'
 }
 
+test_exports_keep_namesakes_apart() {
+	two_images
+	local names=$'decode_block\nmain [codec_spu]\nmain [vecsum_spu]'
+	expect_clean opreport --format=callgrind -e encode_block
+	expect_equal "$(sed -n 's/^fn=([0-9]*) //p' stdout | sort)" "$names"
+	expect_clean opreport -o out.pb.gz
+	expect_equal "$(zcat out.pb.gz | grep -aoE 'main \[[a-z_]+\]|decode_block' | sort -u)" "$names"
+}
+
 test_page_names_the_images() {
 	two_images
 	expect_clean opreport --format=html --no-code

@@ -25,7 +25,8 @@ static uint64_t tables_end(const uint8_t header[static sizeof(Elf32_Ehdr)])
 	op_read_u32(&in); /* entry */
 	uint64_t segments = op_read_u32(&in), sections = op_read_u32(&in);
 	op_read_u32(&in); /* flags */
-	if (op_read_u16(&in) != sizeof(Elf32_Ehdr) ||
+	uint16_t header_size = op_read_u16(&in);
+	if (header_size != sizeof(Elf32_Ehdr) ||
 	    op_read_u16(&in) != sizeof(Elf32_Phdr))
 		return 0;
 	uint64_t segment_count = op_read_u16(&in);

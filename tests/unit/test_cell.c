@@ -157,7 +157,7 @@ START_TEST(images_are_found_across_chunks)
 	const struct op_spu_span expected[] = { { offset, 100 },
 						{ offset + 100, 200 } };
 	ck_assert_uint_eq(spans.count, 2);
-	ck_assert_mem_eq(spans.items, expected, sizeof(expected));
+	ck_assert(memcmp(spans.items, expected, sizeof(expected)) == 0);
 }
 END_TEST
 

@@ -19,8 +19,8 @@ static void compare_segments(const struct op_elf *ours, Elf *theirs)
 			header.p_vaddr, header.p_filesz, header.p_memsz,
 			header.p_align
 		};
-		ck_assert_mem_eq(&ours->segments.items[i], &expected,
-				 sizeof(expected));
+		ck_assert(memcmp(&ours->segments.items[i], &expected,
+				 sizeof(expected)) == 0);
 	}
 }
 

@@ -49,6 +49,7 @@ static long look_up(unsigned long cookie, char *path, size_t size)
 	return length;
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 long syscall(long number, ...)
 {
 	void *word[6];
@@ -65,6 +66,7 @@ long syscall(long number, ...)
 		    word[5]);
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 ssize_t read(int fd, void *bytes, size_t size)
 {
 	struct stat opened, buffer;

@@ -12,6 +12,8 @@
 /* /proc is asked for a cgroup this often, and less often among many processes.
  */
 #define CGROUP_INTERVAL (200 * OP_MILLISECOND)
+/* A program that ends sooner than this is gone before /proc can be asked. */
+#define CGROUP_AFTER_EXEC (5 * OP_MILLISECOND)
 #define CGROUP_BACKOFF OP_SECOND
 #define PROCESSES_PER_INTERVAL 128
 
@@ -338,7 +340,7 @@ void opd_processes_exec(struct opd_processes *processes, uint32_t pid)
 		return;
 	unmap_all(process);
 	if (process->cgroup.due != UINT64_MAX)
-		process->cgroup.due = 0;
+		process->cgroup.due = OP_MIN(process->cgroup.due, processes->now + CGROUP_AFTER_EXEC);
 	if (!process->born)
 		process->born = processes->now;
 	/* The kernel maps the program first; until then the old one stands. */

@@ -193,8 +193,9 @@ test_missing_and_unreadable_files() {
 	make_program full
 	expect_hot - 0 full "$PWD/app"
 	expect_match 'app could not be found' stderr
-	mkfifo app
-	expect_hot - 0 -p . full "$PWD/app"
+	mkdir searched
+	mkfifo app searched/app
+	expect_hot - 0 -p searched full "$PWD/app"
 	expect_match 'app cannot be read \(it is not a regular file' stderr
 	echo text >script
 	expect_hot - 0 full "$PWD/script"

@@ -340,7 +340,9 @@ void opd_processes_exec(struct opd_processes *processes, uint32_t pid)
 		return;
 	unmap_all(process);
 	if (process->cgroup.due != UINT64_MAX)
-		process->cgroup.due = OP_MIN(process->cgroup.due, processes->now + CGROUP_AFTER_EXEC);
+		process->cgroup.due =
+			OP_MIN(process->cgroup.due,
+			       processes->now + CGROUP_AFTER_EXEC);
 	if (!process->born)
 		process->born = processes->now;
 	/* The kernel maps the program first; until then the old one stands. */

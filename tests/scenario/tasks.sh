@@ -152,7 +152,7 @@ test_tbb() {
 	need_command c++
 	echo '#include <tbb/version.h>' | c++ -E -xc++ - >/dev/null 2>&1 || skip "TBB is not installed"
 	# The C compiler does not link the part of UBSan that checks C++ types.
-	"${COMPILER[@]}" -fno-sanitize=vptr -O1 -o tbb "$WORKLOADS/tbb_loop.cc" -ltbb -lstdc++ -lm
+	"${COMPILER[@]}" -fno-sanitize=undefined -O1 -o tbb "$WORKLOADS/tbb_loop.cc" -ltbb -lstdc++ -lm
 	ASAN_OPTIONS=detect_leaks=0 record ./tbb
 	expect_true "$(figure tbb/tbb_parallel_for count) >= 5"
 	expect_labelled 'crunch(int)' 'tbb/*'

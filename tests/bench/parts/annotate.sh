@@ -6,7 +6,7 @@
 script='const m = new Map();
 for (let i = 0; i < 3e6; i++) m.set("k" + (i * 7919) % 50000, JSON.stringify([i, i / 3]));'
 quietly operf -e cpu-clock:250000 node -e "$script"
-quietly "${PERF[@]}" record -e cpu-clock -c 250000 node -e "$script"
+quietly "${PERF[@]}" record -o perf.data -e cpu-clock -c 250000 node -e "$script"
 # perf takes C++ names in its own spelling, so this is the hottest plain one.
 hottest=$(opreport -ln -m lib 'lib-image:*/node,*/libnode.so*' |
 	awk '$NF ~ /^[A-Za-z_0-9]+$/ && !/::/ && !n++ { print $NF }')

@@ -41,7 +41,7 @@ largest_gap() {
 }
 
 agreement() {
-	quietly "${PERF[@]}" record -e cpu-clock -c 250007 -- \
+	quietly "${PERF[@]}" record -o perf.data -e cpu-clock -c 250007 -- \
 		operf -e cpu-clock:249989 "$MIXED" 4
 	opreport -n --merge=lib | awk '{ print $1 "\t" ($3 == "anon" ? "" : $3) }' >ours.tsv
 	perf_rows dso | sed 's/\[kernel.kallsyms\]/kallsyms/; s/\t\[JIT\].*/\t/' >perf.tsv

@@ -134,6 +134,10 @@ static int add_term(struct pp_spec *spec, const char *word,
 	OP_EACH(value, &values) {
 		if (check_value(term, *value, err) < 0)
 			return -1;
+		/* As the shell completes it. */
+		if (term == PP_TERM_CGROUP && (*value)[1] &&
+		    op_ends_with(*value, "/"))
+			*strrchr(*value, '/') = '\0';
 		if (!(names_images(term) ? add_image : op_list_add)(
 			    &spec->values[term], *value))
 			return op_out_of_memory(err);

@@ -43,7 +43,7 @@ expect_told_apart() {
 		"web.service in /web.service/workers" server | diff - <(grep -v '^/' rows)
 
 	local term
-	for term in web.service '*/web*' '*/test-*/*/workers'; do
+	for term in web.service web.service/ '*/web*' '*/test-*/*/workers'; do
 		expect_sampled server "cgroup:$term"
 		expect_not_sampled job "cgroup:$term"
 	done

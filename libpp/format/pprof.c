@@ -289,10 +289,9 @@ static void put_heading(struct export *export)
 	const struct pp_dataset *dataset = &profile->dataset;
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 	Pprof__ValueType first = PPROF__VALUE_TYPE__INIT;
-	OP_EACH(class, &profile->classes) {
-		if (class != profile->classes.items &&
-		    class[-1].event == class->event)
-			continue;
+	for (uint32_t i = 0; i < profile->classes.count;
+	     i += pp_classes_of_event(profile, i)) {
+		const struct pp_class *class = &profile->classes.items[i];
 		const struct op_event *event =
 			&dataset->events.items[class->event];
 		char name[PP_TITLE_SIZE], samples[PP_TITLE_SIZE + 8];

@@ -166,13 +166,13 @@ void pp_put_heading(FILE *out, const struct pp_profile *profile,
 		    const char *prefix)
 {
 	pp_put_cpu_line(out, &profile->dataset.machine, prefix);
-	OP_EACH(class, &profile->classes)
-		if (class == profile->classes.items ||
-		    class[-1].event != class->event)
-			pp_put_event_line(
-				out,
-				&profile->dataset.events.items[class->event],
-				prefix);
+	for (uint32_t i = 0; i < profile->classes.count;
+	     i += pp_classes_of_event(profile, i))
+		pp_put_event_line(
+			out,
+			&profile->dataset.events
+				 .items[profile->classes.items[i].event],
+			prefix);
 	if (profile->axes & ~PP_AXIS_EVENT)
 		OP_EACH(class, &profile->classes)
 			put_class_line(out, profile, class, prefix);

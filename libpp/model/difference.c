@@ -66,17 +66,6 @@ static bool pair_side(struct pp_difference *difference, enum pp_side side,
 	return pairs && pp_sums_finish(&difference->counts[side]);
 }
 
-/* How many classes from @first on have its event. */
-static uint32_t run_length(const struct pp_profile *profile, uint32_t first)
-{
-	const struct pp_class *classes = profile->classes.items;
-	uint32_t end = first;
-	while (end < profile->classes.count &&
-	       classes[end].event == classes[first].event)
-		end++;
-	return end - first;
-}
-
 static const char *event_name(const struct pp_profile *profile, uint32_t class)
 {
 	return profile->dataset.events
@@ -90,12 +79,13 @@ static uint32_t find_event(const struct pp_difference *difference,
 {
 	const struct pp_profile *before = difference->profiles[PP_BEFORE];
 	const struct pp_profile *after = difference->profiles[PP_AFTER];
-	uint32_t length = run_length(after, class);
+	uint32_t length = pp_classes_of_event(after, class);
 	/* Two events may be set against each other, if each is alone. */
 	bool alone = length == after->classes.count;
 	for (uint32_t first = 0; first < before->classes.count;
-	     first += run_length(before, first))
-		if (!taken[first] && run_length(before, first) == length &&
+	     first += pp_classes_of_event(before, first))
+		if (!taken[first] &&
+		    pp_classes_of_event(before, first) == length &&
 		    (alone || strcasecmp(event_name(before, first),
 					 event_name(after, class)) == 0))
 			return first;
@@ -120,7 +110,7 @@ static int pair_classes(struct pp_difference *difference, struct op_error *err)
 			return op_advise(err, REMEDY);
 		}
 		taken[first] = true;
-		for (uint32_t left = run_length(after, class); left--;)
+		for (uint32_t left = pp_classes_of_event(after, class); left--;)
 			difference->earlier_class[class ++] = first++;
 	}
 	return 0;

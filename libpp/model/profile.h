@@ -150,6 +150,18 @@ static inline uint32_t pp_profile_owner(const struct pp_profile *profile,
 					  image);
 }
 
+/** How many classes from @first on have its event. */
+static inline uint32_t pp_classes_of_event(const struct pp_profile *profile,
+					   uint32_t first)
+{
+	const struct pp_class *classes = profile->classes.items;
+	uint32_t end = first;
+	while (end < profile->classes.count &&
+	       classes[end].event == classes[first].event)
+		end++;
+	return end - first;
+}
+
 /** The class of a @context that has selected samples or arcs. */
 static inline uint32_t pp_profile_class(const struct pp_profile *profile,
 					uint32_t context)
